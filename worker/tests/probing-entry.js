@@ -2,7 +2,7 @@
 // memory and whether the body was read, and it fills the namespace. Never deploy it.
 // biome-ignore-all assist/source/organizeImports: the watcher must run before the Worker loads
 import { instances } from "./watch-memory.js";
-import counting from "../../fixtures/counting-entry.js";
+import counting from "../../xtask/counting-entry.js";
 
 export default {
   async fetch(request, env, ctx) {

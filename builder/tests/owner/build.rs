@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use insta::assert_snapshot;
-use testbed::{output_of, root};
+use xtask::{output_of, root};
 
 use crate::desk::Desk;
 

@@ -1,5 +1,5 @@
 use serde_json::Value;
-use testbed::output_of;
+use xtask::output_of;
 
 use crate::desk::Desk;
 

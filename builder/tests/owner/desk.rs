@@ -62,7 +62,7 @@ impl Desk {
     }
 
     pub fn command(&self, program: &str) -> Command {
-        let mut command = testbed::tool(program);
+        let mut command = xtask::tool(program);
         command.current_dir(self.0.path());
         command.env("SOURCE_DATE_EPOCH", "1767225600");
         command.env("GIT_CEILING_DIRECTORIES", self.0.path().parent().unwrap());

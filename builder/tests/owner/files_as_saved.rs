@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 
-use testbed::output_of;
+use xtask::output_of;
 
 use crate::desk::{Desk, Ran};
 

@@ -1,7 +1,7 @@
 use std::fs;
 
 use context_kernel::Content;
-use testbed::root;
+use xtask::root;
 
 use crate::desk::Desk;
 

@@ -1,4 +1,4 @@
-use testbed::{output_of, root};
+use xtask::{output_of, root};
 
 use crate::desk::Desk;
 

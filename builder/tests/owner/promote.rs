@@ -7,8 +7,8 @@ use context_kernel::Pair;
 use jiff::{SignedDuration, Timestamp};
 use kernel_worker::keys::{self, JournalEntry};
 use serde_json::Value;
-use testbed::{Kernel, Process, output_of, setup, wrangler};
 use ulid::Ulid;
+use xtask::{Kernel, Process, output_of, setup, wrangler};
 
 use crate::desk::{BINARY, Desk};
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use testbed::{Kernel, free_port, root};
+use xtask::{Kernel, free_port, root};
 
 use crate::desk::Desk;
 

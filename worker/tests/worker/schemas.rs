@@ -69,7 +69,7 @@ fn tools_keep_to_their_own_schemas() {
 
 #[test]
 fn replies_keep_to_the_protocols_schemas() {
-    let folder = testbed::root().join("../shared/mcp-schema");
+    let folder = xtask::root().join("../shared/mcp-schema");
     if !folder.is_dir() {
         // Not `eprintln!`, which the test runner would swallow.
         let _ = writeln!(

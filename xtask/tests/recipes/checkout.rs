@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use tempfile::TempDir;
-use testbed::{binary, build_worker, root, setup, tool};
+use xtask::{binary, build_worker, root, setup, tool};
 
 use crate::cloudflare::{ACCOUNT, Cloudflare};
 

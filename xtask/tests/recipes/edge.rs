@@ -5,7 +5,7 @@ use std::fs;
 use kernel_worker::keys;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use testbed::{Running, WranglerDev, free_port, output_of, wrangler};
+use xtask::{Running, WranglerDev, free_port, output_of, wrangler};
 
 use crate::cloudflare::{Map, Worker};
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
-use testbed::free_port;
+use xtask::free_port;
 
 use crate::checkout::Checkout;
 use crate::cloudflare::Cloudflare;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use testbed::{Kernel, output_of, wrangler};
+use xtask::{Kernel, output_of, wrangler};
 
 use crate::checkout::Checkout;
 use crate::cloudflare::Cloudflare;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use faithful_kv::calls::{Answer, token_for};
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
-use testbed::{Running, WranglerDev};
+use xtask::{Running, WranglerDev};
 
 use crate::rig::*;
 
@@ -22,7 +22,7 @@ pub struct Reply {
 
 impl Worker {
     pub fn start(state: &std::path::Path) -> Self {
-        testbed::build_worker("worker").unwrap();
+        xtask::build_worker("worker").unwrap();
         let dev = WranglerDev::new("wrangler.toml", state).unwrap();
         let dev = dev
             .entry("worker/tests/probing-entry.js")

@@ -6,10 +6,10 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Result, ensure};
 use context_kernel::{Endpoint, Scope, Token};
-use testbed::binary;
 
-use crate::stop::Stop;
-use crate::{ARTIFACTS, has_flag, own_content};
+use crate::binary;
+use crate::recipes::stop::Stop;
+use crate::recipes::{ARTIFACTS, has_flag, own_content};
 
 #[derive(clap::Args)]
 pub struct Smoke {

@@ -8,9 +8,9 @@ use std::{env, fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 use context_kernel::{Deployment, Scope};
-use testbed::{WranglerDev, binary, build_worker, root, setup, tool};
 
-use crate::stop::Stop;
+use crate::recipes::stop::Stop;
+use crate::{WranglerDev, binary, build_worker, root, setup, tool};
 
 const POLL: Duration = Duration::from_millis(200);
 

@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
-use testbed::{Kernel, binary};
 
-use crate::stop::Stop;
+use crate::recipes::stop::Stop;
+use crate::{Kernel, binary};
 
 pub fn run(flags: &[OsString]) -> Result<ExitCode> {
     judge(None, flags, &Stop::on_signals()?)
@@ -18,7 +18,7 @@ pub fn judge(env: Option<&str>, flags: &[OsString], stop: &Stop) -> Result<ExitC
     eprintln!("Starting the Worker under wrangler dev");
     let kernel = match env {
         Some(env) => Kernel::builder().env(env),
-        None => Kernel::builder().entry("fixtures/counting-entry.js"),
+        None => Kernel::builder().entry("xtask/counting-entry.js"),
     };
     // One case can run only where a section is empty.
     let kernel = kernel.section("empty", "").start()?;

@@ -8,10 +8,10 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 use tempfile::NamedTempFile;
-use testbed::root;
 
 use super::{Secrets, Target};
-use crate::stop::Stop;
+use crate::recipes::stop::Stop;
+use crate::root;
 
 pub struct Cloudflare<'a> {
     target: &'a Target,

@@ -132,7 +132,7 @@ mod tests {
 
     #[test]
     fn the_project_has_a_staging_worker_and_oauth_shares_the_default_one() {
-        let of = |env| Target::parse(include_str!("../../../wrangler.toml"), env).unwrap();
+        let of = |env| Target::parse(include_str!("../../../../wrangler.toml"), env).unwrap();
         let (default, staging, oauth) = (of(None), of(Some("staging")), of(Some("oauth")));
         assert_eq!(
             (&oauth.worker, &oauth.label),

@@ -12,10 +12,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use context_kernel::{Artifacts, Deployment, Endpoint, Scope};
-use testbed::binary;
 
-use crate::stop::Stop;
-use crate::{ARTIFACTS, conform, own_content, smoke};
+use crate::binary;
+use crate::recipes::stop::Stop;
+use crate::recipes::{ARTIFACTS, conform, own_content, smoke};
 use cloudflare::Cloudflare;
 use secrets::{Rotate, Secrets};
 use target::Target;
