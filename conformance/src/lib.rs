@@ -1,4 +1,4 @@
-//! A conformance harness for remote MCP servers.
+//! A conformance harness for MCP servers.
 //!
 //! Read [`Case`] and [`Target`] first. A case sends requests through its target, which records
 //! the exchange, and returns an [`Outcome`]. [`run`] turns suites of cases into a [`Report`], and
@@ -6,37 +6,42 @@
 //!
 //! Cases run concurrently on one task, so their futures need not be `Send`.
 
-mod audit;
-mod baseline;
-mod case;
-pub mod cli;
-mod config;
-mod discovery;
-mod listing;
-mod outcome;
-pub mod report;
-mod revision;
-mod runner;
-mod schema;
-mod selection;
-mod session;
-mod snapshot;
-pub mod suites;
-mod target;
-mod tool;
-mod user_file;
-mod wire;
+// The layers, lowest first. Each uses only those before it, which `tests/layers.rs` checks.
 
-pub use case::{Case, Effect, Level, Requirement, Runs, Suite};
-pub use config::{Config, Progress, Secret, Token, UsageError};
-pub use listing::{Feature, Listing};
-pub use outcome::{Finding, Outcome, Prerequisite, Stop, all, expect, expect_eq};
-pub use report::Report;
-pub use revision::Revision;
+#[macro_use]
+mod model;
+
+mod secret;
+
+mod process;
+
+mod config;
+
+mod transport;
+
+mod engine;
+
+mod mcp;
+
+pub mod suites;
+
+mod runner;
+
+pub mod report;
+
+mod baseline;
+
+mod diff;
+
+pub mod cli;
+
+pub use config::{Artifacts, Config, Contract, Progress};
+pub use engine::{Case, Effect, Runs, Suite, Target};
+pub use mcp::{Feature, Listing, Session, ToolAnswer};
+pub use model::{
+    Exception, Finding, Level, Outcome, Prerequisite, Report, Requirement, Revision, Stop,
+    UsageError, all, expect, expect_eq,
+};
 pub use runner::run;
-pub use session::Session;
-pub use suites::contract::Contract;
-pub use suites::kernel::Artifacts;
-pub use target::Target;
-pub use tool::ToolAnswer;
-pub use wire::{Ending, Event, Reply, Request};
+pub use secret::{Secret, Token};
+pub use transport::{Ending, Event, Reply, Request};

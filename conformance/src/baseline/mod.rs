@@ -7,10 +7,10 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::report::{CaseResult, Redactor, Report, StaleEntry, Verdict};
-use crate::selection::no_such_case;
-use crate::user_file::UserFile;
-use crate::{Case, Config, Effect, Revision, Suite, UsageError};
+use crate::config::{Config, UserFile};
+use crate::engine::{Case, Effect, Suite};
+use crate::model::{CaseResult, Report, Revision, StaleEntry, UsageError, Verdict};
+use crate::runner::no_such_case;
 
 const VERSION: i64 = 1;
 const HEADER: &str = "\
@@ -129,10 +129,10 @@ impl<'s> Baseline<'s> {
 
     /// Marks the results that are accepted, and lists the entries that are stale.
     pub(crate) fn apply(&self, report: &mut Report, config: &Config) {
-        let redactor = Redactor::new(config);
+        let scrubber = config.scrubber();
         let mut results = std::mem::take(&mut report.cases);
         for entry in &self.entries {
-            let reason = redactor.line(&entry.reason);
+            let reason = scrubber.line(&entry.reason);
             for result in results.iter_mut().filter(|result| entry.accepts(result)) {
                 result.accepted = Some(reason.clone());
             }
@@ -147,7 +147,7 @@ impl<'s> Baseline<'s> {
                     expected: entry.outcome,
                     actual: first.outcome,
                     reason,
-                    file: redactor.line(self.file.name()),
+                    file: scrubber.line(self.file.name()),
                     line: entry.line,
                 }
             }));

@@ -1,7 +1,8 @@
 use super::update::Edit;
 use super::*;
-use crate::target::Run;
-use crate::{Requirement, Runs, Stop};
+use crate::engine::{Run, Runs};
+use crate::model::{Requirement, Stop};
+use crate::runner::{case_result, empty_report};
 
 use Verdict::{Fail, Inconclusive, Pass, Skip, Warn};
 
@@ -48,10 +49,10 @@ fn report(rows: &[&[Verdict]]) -> Report {
                 Skip => Err(Stop::skip("no token")),
             };
             let target = run.target(Some(case), Some(revision));
-            results.push(CaseResult::new(&SUITES[0], case, &target, outcome, 0));
+            results.push(case_result(&SUITES[0], case, &target, outcome, 0));
         }
     }
-    let mut report = Report::new(&config(), &run.redactor);
+    let mut report = empty_report(&config());
     report.set_cases(results);
     report
 }

@@ -3,9 +3,9 @@
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value, value};
 
 use super::{Baseline, leaves_out_revisions};
-use crate::report::{CaseResult, Report, Verdict, grouped};
-use crate::user_file::UserFile;
-use crate::{Config, Revision, Suite, UsageError};
+use crate::config::{Config, UserFile};
+use crate::engine::Suite;
+use crate::model::{CaseResult, Report, Revision, UsageError, Verdict, grouped};
 
 const KEY: &str = "accept";
 

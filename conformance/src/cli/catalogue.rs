@@ -4,8 +4,9 @@ use clap::ValueEnum;
 use serde_json::json;
 
 use super::Program;
-use crate::selection::{no_such_case, select};
-use crate::{Effect, Level, Revision, Runs, Suite, UsageError};
+use crate::engine::{Effect, Runs, Suite};
+use crate::model::{Requirement, Revision, UsageError};
+use crate::runner::{no_such_case, select};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum ListFormat {
@@ -37,17 +38,31 @@ impl ListArguments {
             ListFormat::Text => {
                 let rows = cases.iter().map(|(_, case)| {
                     let rule = &case.requirement;
-                    format!(
-                        "{:width$}  {:8} {:6} {:9} {}\n",
+                    let row = format!(
+                        "{:width$}  {:8} {:6} {:9} {}",
                         case.id, rule.id, rule.level, case.effect, rule.text
-                    )
+                    );
+                    let warnings = warnings(rule).map(|(warns, _)| format!(" [{warns}]"));
+                    format!("{row}{}\n", warnings.collect::<String>())
                 });
                 rows.collect()
             }
             ListFormat::Json => {
                 let rows = cases.iter().map(|(suite, case)| {
-                    let revisions = if suite.runs == Runs::OverPlainHttp { &[] } else { case.requirement.revisions };
-                    json!({"id": case.id, "requirement": case.requirement, "source": suite.source_of(case), "revisions": revisions, "effect": case.effect})
+                    let revisions = if suite.runs == Runs::OverPlainHttp {
+                        &[]
+                    } else {
+                        case.requirement.revisions
+                    };
+                    json!({
+                        "id": case.id,
+                        "requirement": case.requirement,
+                        "source": suite.source_of(case),
+                        "revisions": revisions,
+                        "effect": case.effect,
+                        "only_warns_because": case.requirement.only_warns_because,
+                        "exceptions": case.requirement.exceptions,
+                    })
                 });
                 format!(
                     "{:#}\n",
@@ -64,7 +79,7 @@ pub(super) fn explain(id: &str, program: &Program<'_>) -> Result<String, UsageEr
     let (suite, case) =
         found.ok_or_else(|| no_such_case(id, cases.iter().map(|(_, case)| case.id)))?;
     let rule = &case.requirement;
-    let broken = if rule.level == Level::Must {
+    let broken = if rule.can_fail() {
         "a failure"
     } else {
         "a warning"
@@ -90,12 +105,25 @@ pub(super) fn explain(id: &str, program: &Program<'_>) -> Result<String, UsageEr
             "",
         ),
     };
+    let warnings: String = warnings(rule)
+        .map(|(warns, because)| format!("             It {warns}. {because}\n"))
+        .collect();
     Ok(format!(
-        "{id}\n  {}\n\n  rule       {} ({}); breaking it is {broken}\n  source     {}\n  revisions  {revisions}\n  effect     {effect}\n\n  run: {} run URL{flags} --case {id}\n",
+        "{id}\n  {}\n\n  rule       {} ({}); breaking it is {broken}\n{warnings}  source     {}\n  revisions  {revisions}\n  effect     {effect}\n\n  run: {} run URL{flags} --case {id}\n",
         rule.text,
         rule.id,
         rule.level,
         suite.source_of(case),
         program.name,
     ))
+}
+
+/// When a MUST is no failure, and why.
+fn warnings(rule: &Requirement) -> impl Iterator<Item = (String, &str)> {
+    let always = rule
+        .only_warns_because
+        .map(|because| ("only warns".into(), because));
+    let exceptions = rule.exceptions.iter();
+    let exceptions = exceptions.map(|it| (format!("only warns when {}", it.when), it.because));
+    always.into_iter().chain(exceptions)
 }

@@ -9,8 +9,9 @@ use super::connection::{Access, Connection};
 use super::output::{Replacement, note, try_print};
 use super::spawn::{Halt, Spawn};
 use super::{EXIT_COULD_NOT_RUN, Program};
-use crate::snapshot::{Snapshot, capture, compare};
-use crate::{Config, UsageError};
+use crate::config::Config;
+use crate::diff::{Snapshot, capture, compare};
+use crate::model::UsageError;
 
 pub(super) const SNAPSHOT_HELP: &str = "\
 Examples:

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 
-use crate::{Config, Revision, Secret, Token, UsageError};
+use crate::config::Config;
+use crate::model::{Revision, UsageError};
+use crate::secret::{Secret, Token};
 
 const ACCESS_HEADERS: [(&str, &str); 2] = [
     ("CF-Access-Client-Id", "CF_ACCESS_CLIENT_ID"),

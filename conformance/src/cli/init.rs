@@ -3,7 +3,7 @@
 use super::connection::Connection;
 use super::output::{note, print};
 use super::{EXIT_COULD_NOT_RUN, Program};
-use crate::UsageError;
+use crate::model::UsageError;
 use crate::suites::contract::draft;
 
 #[derive(clap::Args)]

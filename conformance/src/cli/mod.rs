@@ -15,7 +15,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::output::{note, print};
-use crate::{Suite, UsageError, suites};
+use crate::engine::Suite;
+use crate::model::UsageError;
+use crate::suites;
 
 const EXIT_USAGE: u8 = 2;
 const EXIT_COULD_NOT_RUN: u8 = 3;

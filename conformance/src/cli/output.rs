@@ -5,7 +5,9 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::UsageError;
+use tempfile::NamedTempFile;
+
+use crate::model::UsageError;
 
 /// Unlike `print!`, this drops colours off a terminal and survives a closed pipe.
 pub(super) fn print(text: &str) {
@@ -56,8 +58,7 @@ impl Replacement {
         if file.exists() && !file.path.is_file() {
             return Err(cannot_write(shown, "it is not a regular file"));
         }
-        let probe = create(&file.draft()).and_then(|_| fs::remove_file(file.draft()));
-        probe.map_err(|error| cannot_write(shown, error))?;
+        file.draft().map_err(|error| cannot_write(shown, error))?;
         Ok(file)
     }
 
@@ -66,22 +67,23 @@ impl Replacement {
     }
 
     pub(super) fn write(&self, text: &str) -> Result<(), UsageError> {
-        let draft = self.draft();
-        let written = fs::write(&draft, text).and_then(|()| {
+        let written = self.draft().and_then(|mut draft| {
+            draft.write_all(text.as_bytes())?;
             if let Ok(old) = fs::metadata(&self.path) {
-                fs::set_permissions(&draft, old.permissions())?;
+                draft.as_file().set_permissions(old.permissions())?;
             }
-            fs::rename(&draft, &self.path)
+            Ok(draft.persist(&self.path)?)
         });
-        written.map_err(|error| {
-            let _ = fs::remove_file(&draft);
-            cannot_write(&self.shown, error)
-        })
+        written
+            .map(drop)
+            .map_err(|error| cannot_write(&self.shown, error))
     }
 
-    fn draft(&self) -> PathBuf {
-        self.path
-            .with_added_extension(format!("{}.tmp", std::process::id()))
+    /// A file beside the real one, with the permissions that any new file gets.
+    fn draft(&self) -> io::Result<NamedTempFile> {
+        let folder = self.path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
     }
 }
 

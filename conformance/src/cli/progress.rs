@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::{Config, Progress};
+use crate::config::{Config, Progress};
 
 const FIRST_LOG_LINE: Duration = Duration::from_secs(1);
 const BETWEEN_LOG_LINES: Duration = Duration::from_secs(10);

@@ -7,7 +7,7 @@ use std::path::{self, Path, PathBuf};
 use clap::ValueEnum;
 
 use super::output::{cannot_write, create, print};
-use crate::{Report, UsageError};
+use crate::model::{Report, UsageError};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {

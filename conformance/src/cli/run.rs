@@ -10,8 +10,9 @@ use super::progress::ProgressDisplay;
 use super::reports::ReportOptions;
 use super::spawn::{Halt, Spawn};
 use crate::baseline::Baseline;
-use crate::selection::select;
-use crate::{Artifacts, Config, Contract, Report, UsageError};
+use crate::config::{Artifacts, Config, Contract};
+use crate::model::{Report, UsageError};
+use crate::runner::{could_not_run, select};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -65,14 +66,14 @@ impl Arguments {
         let mut files = self.reports.open(self.inputs())?;
         let config = self.connection.config(program.name)?;
         // If the run is killed, this is what stays, rather than the green report of an earlier one.
-        files.hold(&Report::could_not_run(&config, "the run did not finish"))?;
+        files.hold(&could_not_run(&config, "the run did not finish"))?;
 
         let report = match self.judge(program).await {
             Ok(report) => report,
             Err(Halt::Signal(code)) => return Ok(code),
-            Err(Halt::NoServer(why)) => Report::could_not_run(&config, &why),
+            Err(Halt::NoServer(why)) => could_not_run(&config, &why),
             Err(Halt::Usage(error)) => {
-                files.write(&Report::could_not_run(&config, &error.0))?;
+                files.write(&could_not_run(&config, &error.0))?;
                 return Err(error);
             }
         };
@@ -97,7 +98,7 @@ impl Arguments {
         let plain = config.clone();
         let run = async {
             let _progress = ProgressDisplay::attach(config);
-            crate::run(config, program.suites).await
+            crate::runner::run(config, program.suites).await
         };
         let mut report = self.spawn.around(&plain, run).await??;
 

@@ -3,27 +3,11 @@
 use std::fmt::{self, Display, Formatter};
 
 use anstyle::{AnsiColor, Style};
-use serde::Serialize;
 
-use super::{CaseResult, Report, Verdict, grouped};
-use crate::Revision;
+use crate::model::{CaseResult, Report, Revision, StaleEntry, Verdict, grouped};
 
 const BOLD: Style = Style::new().bold();
 const RED: Style = AnsiColor::Red.on_default().bold();
-
-/// An entry of the baseline that a run has shown to be out of date.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct StaleEntry {
-    pub id: &'static str,
-    /// Those on which it no longer holds.
-    pub revisions: Vec<Revision>,
-    pub expected: Verdict,
-    pub actual: Verdict,
-    pub reason: String,
-    pub file: String,
-    pub line: usize,
-}
 
 impl StaleEntry {
     pub(super) fn concerns(&self, result: &CaseResult) -> bool {

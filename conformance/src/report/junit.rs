@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{CaseResult, Report, Verdict, grouped, in_full};
+use super::in_full;
+use crate::model::{CaseResult, Report, Verdict, grouped};
 
 impl Report {
     pub(crate) fn to_junit(&self, strict: bool) -> String {

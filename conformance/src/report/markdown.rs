@@ -6,7 +6,8 @@
 use std::fmt::{self, Formatter};
 
 use super::baseline::{Acceptance, acceptances};
-use super::{CaseResult, Report, Summary, Verdict, grouped, in_full};
+use super::in_full;
+use crate::model::{CaseResult, Report, Revision, Summary, Verdict, grouped};
 
 impl Report {
     pub(crate) fn to_markdown(&self, strict: bool) -> String {
@@ -37,7 +38,7 @@ fn write(f: &mut Formatter<'_>, report: &Report, strict: bool) -> fmt::Result {
         report.duration_ms as f64 / 1000.0
     )?;
     if !report.revisions.is_empty() {
-        writeln!(f, "on {}", crate::Revision::join(&report.revisions))?;
+        writeln!(f, "on {}", Revision::join(&report.revisions))?;
     }
 
     let with = |verdict| {

@@ -4,8 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use anstyle::{AnsiColor, Style};
 
-use super::{CaseResult, Exchange, Report, Summary, Verdict};
-use crate::Revision;
+use crate::model::{CaseResult, Exchange, Report, Revision, Summary, Verdict, grouped};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -213,22 +212,6 @@ fn exchanges(f: &mut Formatter<'_>, exchanges: &[Exchange]) -> fmt::Result {
         )?;
     }
     Ok(())
-}
-
-/// Groups in order of first appearance.
-pub(crate) fn grouped<'r, K: PartialEq>(
-    results: impl IntoIterator<Item = &'r CaseResult>,
-    key: impl Fn(&'r CaseResult) -> K,
-) -> Vec<(K, Vec<&'r CaseResult>)> {
-    let mut groups: Vec<(K, Vec<_>)> = Vec::new();
-    for result in results {
-        let key = key(result);
-        match groups.iter_mut().find(|(known, _)| *known == key) {
-            Some((_, members)) => members.push(result),
-            None => groups.push((key, vec![result])),
-        }
-    }
-    groups
 }
 
 fn worst(summary: &Summary) -> Verdict {

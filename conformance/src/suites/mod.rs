@@ -1,16 +1,17 @@
 //! The suites that `mcp-conform` ships with.
 
 #[macro_use]
-pub(crate) mod table;
+mod table;
 
 mod checks;
 pub(crate) mod contract;
-pub(crate) mod kernel;
-pub(crate) mod mcp;
+mod kernel;
+mod mcp;
 
 pub use self::contract::CONTRACT;
 pub use self::kernel::KERNEL;
 pub use self::mcp::MCP;
+use crate::engine::Suite;
 
 /// Every suite, in the order of the report.
-pub const ALL: &[crate::Suite] = &[MCP, KERNEL, CONTRACT];
+pub const ALL: &[Suite] = &[MCP, KERNEL, CONTRACT];

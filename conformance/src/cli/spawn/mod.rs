@@ -1,14 +1,13 @@
 //! `--spawn`: the server under test, from its start to its end.
 
 #[cfg(unix)]
-mod group;
-#[cfg(unix)]
 mod supervise;
 
 use std::time::Duration;
 
 use super::connection::duration;
-use crate::{Config, UsageError};
+use crate::config::Config;
+use crate::model::UsageError;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]

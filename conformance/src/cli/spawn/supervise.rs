@@ -9,11 +9,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
 use super::Halt;
-use super::group::{Group, POLL};
 use crate::cli::output::note;
-use crate::report::Redactor;
-use crate::target::Run;
-use crate::{Config, Request};
+use crate::config::Config;
+use crate::engine::Run;
+use crate::process::{POLL, Process};
+use crate::transport::Request;
 
 pub(super) async fn supervise<T>(
     command: &str,
@@ -29,7 +29,7 @@ pub(super) async fn supervise<T>(
     }
     let cannot_start = |error| Halt::NoServer(format!("cannot start the --spawn command: {error}"));
     let signalled = signals().map_err(cannot_start)?;
-    let mut server = Group::start(command).map_err(cannot_start)?;
+    let mut server = Process::start(command).map_err(cannot_start)?;
 
     let outcome = tokio::select! {
         code = signalled => Err(Halt::Signal(code)),
@@ -49,12 +49,12 @@ pub(super) async fn supervise<T>(
     let is_at_fault = ended_early.is_some() || matches!(outcome, Err(Halt::NoServer(_)));
     if is_at_fault && !output.is_empty() {
         note("The server's last output:");
-        let redactor = Redactor::new(config);
+        let scrubber = config.scrubber();
         for line in output {
             let plain = anstream::adapter::strip_str(&line).to_string();
             note(format_args!(
                 "  | {}",
-                redactor.line(&plain.replace('\t', "    "))
+                scrubber.line(&plain.replace('\t', "    "))
             ));
         }
     }
@@ -62,7 +62,7 @@ pub(super) async fn supervise<T>(
 }
 
 async fn wait_until_ready(
-    server: &mut Group,
+    server: &mut Process,
     limit: Duration,
     config: &Config,
 ) -> Result<(), Halt> {
@@ -72,9 +72,9 @@ async fn wait_until_ready(
         loop {
             if is_listening(config).await {
                 let probe = Request::new(Method::OPTIONS).listen_for(Duration::ZERO);
-                match Run::new(config)?.client.send(&probe).await {
+                match Run::new(config)?.send(&probe).await {
                     Ok(_) => return Ok(()),
-                    Err(stop) => obstacle = stop.reason(),
+                    Err(trouble) => obstacle = trouble.to_string(),
                 }
             }
             sleep(POLL).await;

@@ -4,7 +4,11 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::{Outcome, Request, Session, Stop, Target, Token, ToolAnswer};
+use crate::engine::Target;
+use crate::mcp::{Session, ToolAnswer};
+use crate::model::{Outcome, Stop};
+use crate::secret::Token;
+use crate::transport::Request;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Caller {
@@ -69,8 +73,8 @@ impl Call {
     }
 
     pub(crate) async fn send(&self, target: &Target) -> Outcome<ToolAnswer> {
-        let _pen = if self.is_write {
-            Some(target.run.pen.lock().await)
+        let _writing = if self.is_write {
+            Some(target.run.write_lock.lock().await)
         } else {
             None
         };

@@ -4,7 +4,10 @@ use futures::future::join_all;
 use serde_json::Value;
 
 use super::Call;
-use crate::{Outcome, Prerequisite, Stop, Target, ToolAnswer, all, expect, expect_eq};
+use crate::config::contract::PLACEHOLDER;
+use crate::engine::Target;
+use crate::mcp::ToolAnswer;
+use crate::model::{Outcome, Prerequisite, Stop, all, expect, expect_eq};
 
 /// A write that the server refused, and the marker that was in it.
 #[derive(Clone)]
@@ -15,7 +18,7 @@ pub(crate) struct Attempt {
 
 /// A write tool and the read tool that shows what it stored.
 pub(crate) struct Log {
-    /// A valid write, with [`Log::PLACEHOLDER`] wherever a marker goes.
+    /// A valid write, with `{marker}` wherever a marker goes.
     pub(crate) write: Call,
     pub(crate) read: Call,
     /// The part of the read tool's answer in which entries have to appear.
@@ -23,8 +26,6 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    pub(crate) const PLACEHOLDER: &str = "{marker}";
-
     pub(crate) fn entry(&self, marker: &str) -> Call {
         Call {
             arguments: Self::fill(&self.write.arguments, marker),
@@ -34,7 +35,7 @@ impl Log {
 
     pub(crate) fn fill(template: &Value, marker: &str) -> Value {
         match template {
-            Value::String(text) => text.replace(Self::PLACEHOLDER, marker).into(),
+            Value::String(text) => text.replace(PLACEHOLDER, marker).into(),
             Value::Array(items) => items.iter().map(|item| Self::fill(item, marker)).collect(),
             Value::Object(members) => members
                 .iter()
@@ -74,20 +75,20 @@ impl Log {
         let subject = format!("refused writes that {} shows", self.read.tool);
         expect_eq(subject, stored, [""; 0])
             .map_err(|stop| stop.hint("Finish every check before the first write to the store."))?;
-        target.refund_writes(attempts.len());
+        target.run.refund_writes(attempts.len());
         Ok(())
     }
 
     pub(crate) async fn keeps_concurrent_writes(&self, target: &Target, count: usize) -> Outcome {
         let markers: Vec<_> = (0..count).map(|_| target.marker()).collect();
-        let pen = target.run.pen.lock().await;
+        let writing = target.run.write_lock.lock().await;
         let answers = join_all(
             markers
                 .iter()
                 .map(async |marker| self.entry(marker).send_now(target).await),
         )
         .await;
-        drop(pen);
+        drop(writing);
 
         // A server may turn writes away under load. It may not lose one that it accepted.
         let outcomes: Vec<_> = answers

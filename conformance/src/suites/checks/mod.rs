@@ -3,15 +3,10 @@
 mod call;
 mod log;
 
-use sha2::{Digest, Sha256};
-
 pub(crate) use self::call::{Call, Caller, expect_denied};
 pub(crate) use self::log::{Attempt, Log};
-use crate::{Outcome, Target, all, expect};
-
-pub(crate) fn sha256(text: &str) -> String {
-    hex::encode(Sha256::digest(text))
-}
+use crate::engine::Target;
+use crate::model::{Outcome, all, expect};
 
 pub(crate) fn is_sha256(text: &str) -> bool {
     text.len() == 64

@@ -1,12 +1,14 @@
 //! Which token may call what.
 
-use super::file::{ReadTool, WriteTool};
 use super::tools::{
-    checked_schema, contract, definition, each_read, each_write, joined, log, read_call,
+    checked_schema, contract, definition, each_read, each_write, lacks, log, read_call,
 };
-use crate::selection::nearest;
+use crate::config::contract::{ReadTool, WriteTool};
+use crate::engine::Target;
+use crate::mcp::Feature;
+use crate::model::{Outcome, Prerequisite, Stop, nearest, worst};
+use crate::secret::Token;
 use crate::suites::checks::{Attempt, Call, Caller, Log, expect_denied};
-use crate::{Feature, Outcome, Prerequisite, Stop, Target, Token};
 
 cases! {
     Reads:
@@ -53,7 +55,7 @@ async fn listed(target: &Target) -> Outcome {
     for call in &calls {
         outcomes.push(expect_listed(target, call).await);
     }
-    joined(outcomes, "tool")
+    worst(outcomes.into_iter().chain([lacks("tool")]))
 }
 
 async fn expect_listed(target: &Target, call: &Call) -> Outcome {
@@ -91,7 +93,7 @@ async fn allowed(target: &Target, tool: &ReadTool, call: Call) -> Outcome {
                 .and_then(|answer| answer.success().map(drop)),
         );
     }
-    joined(outcomes, "token")
+    worst(outcomes)
 }
 
 async fn denied_reads(target: &Target, tool: &ReadTool, call: Call) -> Option<Outcome> {

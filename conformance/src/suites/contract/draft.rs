@@ -8,10 +8,12 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use crate::report::Redactor;
-use crate::suites::checks::Log;
-use crate::target::Run;
-use crate::{Config, Feature, Outcome, Stop, Token, UsageError, discovery};
+use crate::config::Config;
+use crate::config::contract::PLACEHOLDER;
+use crate::engine::Run;
+use crate::mcp::{Feature, close_sessions, discovery};
+use crate::model::{Outcome, Stop, UsageError};
+use crate::secret::{Scrubber, Token};
 
 const PREAMBLE: &str = "\
 # A contract for `mcp-conform run URL --contract FILE`.
@@ -29,10 +31,10 @@ type Tools = BTreeMap<String, (Value, Vec<Token>)>;
 pub(crate) async fn draft(config: &Config) -> Result<Result<String, String>, UsageError> {
     let run = Run::new(config)?;
     let tools = list(&run).await;
-    run.close().await;
+    close_sessions(&run).await;
     Ok(tools
-        .map(|tools| render(&tools, &run.redactor))
-        .map_err(|stop| run.redactor.line(&stop.reason())))
+        .map(|tools| render(&tools, &run.scrubber))
+        .map_err(|stop| run.scrubber.line(&stop.reason())))
 }
 
 async fn list(run: &std::rc::Rc<Run>) -> Outcome<Tools> {
@@ -67,7 +69,7 @@ async fn list(run: &std::rc::Rc<Run>) -> Outcome<Tools> {
     Ok(tools)
 }
 
-fn render(tools: &Tools, redactor: &Redactor) -> String {
+fn render(tools: &Tools, scrubber: &Scrubber) -> String {
     let is_read = |tool: &Value| tool["annotations"]["readOnlyHint"] == true;
     let is_lister = |(name, (tool, _)): &(&String, &(Value, Vec<Token>))| {
         (is_read(tool) || reads_by_name(name)) && required(tool).next().is_none()
@@ -124,7 +126,7 @@ fn render(tools: &Tools, redactor: &Redactor) -> String {
         }
         text.push('\n');
         for line in lines {
-            let _ = writeln!(text, "# {}", redactor.line(&line));
+            let _ = writeln!(text, "# {}", scrubber.line(&line));
         }
     }
     text
@@ -160,7 +162,7 @@ fn example(property: &Value, reads: bool) -> toml::Value {
         Some("array") => toml::value::Array::new().into(),
         Some("object") => toml::Table::new().into(),
         _ if reads => "a value that exists".into(),
-        _ => Log::PLACEHOLDER.into(),
+        _ => PLACEHOLDER.into(),
     })
 }
 

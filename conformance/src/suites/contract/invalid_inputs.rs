@@ -5,8 +5,10 @@
 
 use serde_json::{Value, json};
 
+use crate::config::contract::PLACEHOLDER;
+use crate::mcp::schema;
+use crate::model::Outcome;
 use crate::suites::checks::Log;
-use crate::{Outcome, schema};
 
 const MAX_INPUTS: usize = 60;
 const MAX_DEPTH: usize = 4;
@@ -17,7 +19,7 @@ const MAX_GENERATED_ITEMS: u64 = 1000;
 pub(super) struct InvalidInput {
     /// As in "`title` too long".
     pub(super) flaw: String,
-    /// The arguments, with [`Log::PLACEHOLDER`] wherever a marker fits.
+    /// The arguments, with `{marker}` wherever a marker fits.
     pub(super) template: Value,
 }
 
@@ -123,12 +125,12 @@ impl<'s> Walker<'s> {
 
         // A lone string may pass for a list of one, but an object passes for neither.
         let wrong_type = if is("string") || is("array") {
-            json!({"value": Log::PLACEHOLDER})
+            json!({"value": PLACEHOLDER})
         } else {
-            Log::PLACEHOLDER.into()
+            PLACEHOLDER.into()
         };
         if schema.get("enum").is_some() || schema.get("const").is_some() {
-            add("not one of its values", Log::PLACEHOLDER.into());
+            add("not one of its values", PLACEHOLDER.into());
         } else {
             add("of the wrong type", wrong_type);
         }
@@ -139,10 +141,7 @@ impl<'s> Walker<'s> {
             add("too long", self.text_of_length(most + 1));
         }
         if schema.get("pattern").is_some() {
-            add(
-                "against its pattern",
-                format!("<{} !>", Log::PLACEHOLDER).into(),
-            );
+            add("against its pattern", format!("<{} !>", PLACEHOLDER).into());
         }
         for (keyword, flaw, step) in [
             ("minimum", "too small", -1),
@@ -195,7 +194,7 @@ impl<'s> Walker<'s> {
 
     fn text_of_length(&self, length: usize) -> Value {
         match length.checked_sub(self.marker_length) {
-            Some(padding) => format!("{}{}", Log::PLACEHOLDER, "x".repeat(padding)).into(),
+            Some(padding) => format!("{}{}", PLACEHOLDER, "x".repeat(padding)).into(),
             None => "x".repeat(length).into(),
         }
     }

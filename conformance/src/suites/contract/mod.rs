@@ -3,15 +3,14 @@
 
 mod access;
 mod draft;
-mod file;
 mod invalid_inputs;
 mod reads;
 mod tools;
 mod writes;
 
 pub(crate) use self::draft::draft;
-pub use self::file::Contract;
-use crate::{Case, Runs, Stop, Suite};
+use crate::engine::{Case, Runs, Suite};
+use crate::model::Stop;
 
 const FAMILIES: &[&[Case]] = &[access::CASES, reads::CASES, writes::CASES];
 

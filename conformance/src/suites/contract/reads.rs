@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::file::{Hash, ReadTool};
 use super::tools::{checked_schema, each_read, read_call_named};
-use crate::selection::nearest;
-use crate::suites::checks::{Call, expect_hash, sha256, unknown_keys_are_refused};
-use crate::wire::kind_of;
-use crate::{Outcome, Prerequisite, Stop, Target};
+use crate::config::contract::{Hash, ReadTool};
+use crate::config::sha256;
+use crate::engine::Target;
+use crate::mcp::ToolAnswer;
+use crate::model::{Outcome, Prerequisite, Stop, nearest};
+use crate::suites::checks::{Call, expect_hash, unknown_keys_are_refused};
+use crate::transport::kind_of;
 
 cases! {
     Reads:
@@ -72,7 +74,7 @@ async fn hash(target: &Target, tool: &ReadTool, call: Call) -> Option<Outcome> {
 }
 
 /// The string at a dotted path in the structured result or in the JSON text. No path is the text.
-fn text_in(answer: &crate::ToolAnswer, path: Option<&String>) -> Outcome<String> {
+fn text_in(answer: &ToolAnswer, path: Option<&String>) -> Outcome<String> {
     let Some(path) = path else {
         return answer.text().map(str::to_owned).prerequisite();
     };

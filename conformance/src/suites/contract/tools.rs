@@ -2,10 +2,13 @@
 
 use serde_json::Value;
 
-use super::Contract;
-use super::file::{ReadTool, WriteTool};
+use crate::config::Contract;
+use crate::config::contract::{ReadTool, WriteTool};
+use crate::engine::Target;
+use crate::mcp::schema;
+use crate::model::{Outcome, Stop, worst};
+use crate::secret::Token;
 use crate::suites::checks::{Call, Caller, Log};
-use crate::{Outcome, Stop, Target, Token, all, schema};
 
 pub(super) fn contract(target: &Target) -> Outcome<&Contract> {
     target
@@ -76,20 +79,6 @@ pub(super) async fn checked_schema(target: &Target, call: &Call) -> Outcome<Valu
     }
 }
 
-/// Joins the outcomes for several tools. It is a skip only if all are, or if there are none.
-pub(super) fn joined(outcomes: Vec<Outcome>, if_none: &str) -> Outcome {
-    let (skips, judged): (Vec<_>, Vec<_>) = outcomes
-        .into_iter()
-        .partition(|outcome| matches!(outcome, Err(Stop::Skip(_))));
-    if judged.is_empty() {
-        return skips
-            .into_iter()
-            .next()
-            .unwrap_or_else(|| Err(Stop::skip(format!("the contract has no {if_none}"))));
-    }
-    all(judged).map(drop)
-}
-
 /// Checks each write tool in turn, with the arguments known to be valid.
 pub(super) async fn each_write(
     target: &Target,
@@ -104,7 +93,7 @@ pub(super) async fn each_write(
         };
         outcomes.push(target.quietly(one).await);
     }
-    joined(outcomes, "write tool")
+    worst(outcomes.into_iter().chain([lacks("write tool")]))
 }
 
 pub(super) async fn each_read(
@@ -121,5 +110,10 @@ pub(super) async fn each_read(
         };
         outcomes.extend(target.quietly(one).await.transpose());
     }
-    joined(outcomes, if_none)
+    worst(outcomes.into_iter().chain([lacks(if_none)]))
+}
+
+/// Joined after the outcomes for the contract's tools, it stands only if there are none.
+pub(super) fn lacks(what: &str) -> Outcome {
+    Err(Stop::skip(format!("the contract has no {what}")))
 }

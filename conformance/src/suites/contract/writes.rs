@@ -4,23 +4,31 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::file::WriteTool;
 use super::invalid_inputs::{self, InvalidInput};
 use super::tools::{checked_schema, contract, each_write};
+use crate::config::contract::{PLACEHOLDER, WriteTool};
+use crate::engine::Target;
+use crate::mcp::schema;
+use crate::model::{Exception, Outcome, Prerequisite, Stop, all, expect};
 use crate::suites::checks::{Attempt, Call, Log};
-use crate::{Outcome, Prerequisite, Stop, Target, all, expect, schema};
 
 /// Invalid writes go back into the run's budget a batch at a time, once shown not to be stored.
 const BATCH: usize = 6;
 /// Shared among the write tools, each of which gets at least two.
 const CONCURRENT_WRITES: usize = 6;
 
+const UNMARKED_ENTRY: Exception = Exception::warns(
+    "an entry appears after a refused write that had no room for a marker",
+    "Another writer would look the same.",
+);
+
 cases! {
     Appends:
     "contract/validation/refused" => each_write(refused),
         must "V1": "A write whose arguments break the tool's schema is refused.";
     "contract/validation/no-trace" => each_write(no_trace),
-        must "V2": "A write that is refused for its arguments leaves no trace.";
+        must "V2": "A write that is refused for its arguments leaves no trace.",
+        except(&[UNMARKED_ENTRY]);
     "contract/writes/seen" => each_write(seen),
         must "J1": "A valid write is accepted, and then seen.";
     "contract/writes/concurrent" => each_write(concurrent),
@@ -96,7 +104,7 @@ async fn derive(target: &Target, log: &Log) -> Outcome<Vec<InvalidInput>> {
 }
 
 async fn send_batch(target: &Target, log: &Log, batch: &[InvalidInput]) -> (Outcome, Outcome) {
-    let is_traceable = |input: &InvalidInput| input.template.to_string().contains(Log::PLACEHOLDER);
+    let is_traceable = |input: &InvalidInput| input.template.to_string().contains(PLACEHOLDER);
     let strays_before = if batch.iter().all(is_traceable) {
         None
     } else {
@@ -136,7 +144,7 @@ async fn send_batch(target: &Target, log: &Log, batch: &[InvalidInput]) -> (Outc
             .map(|input| input.flaw.as_str())
             .collect();
         let hint = format!(
-            "These writes had no room for a marker: {}. Another writer would look the same.",
+            "These writes had no room for a marker: {}.",
             flaws.join(", ")
         );
         expect(
@@ -145,7 +153,7 @@ async fn send_batch(target: &Target, log: &Log, batch: &[InvalidInput]) -> (Outc
             before,
             after,
         )
-        .map_err(|stop| stop.hint(hint).only_warn())
+        .map_err(|stop| stop.hint(hint).under(UNMARKED_ENTRY))
     };
     let no_trace = no_trace.await;
     (refused, no_trace)

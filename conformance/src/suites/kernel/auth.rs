@@ -5,8 +5,12 @@ use http::Method;
 use serde_json::json;
 
 use super::calls::{GET_CONTEXT, GET_META, LIST_SECTIONS, expect_no_kv_operation, journal, read};
+use crate::engine::Target;
+use crate::mcp::Session;
+use crate::model::{Outcome, Prerequisite, Stop, all, expect};
+use crate::secret::Token;
 use crate::suites::checks::{Attempt, Caller};
-use crate::{Outcome, Prerequisite, Request, Session, Stop, Target, Token, all, expect};
+use crate::transport::Request;
 
 const SAME_ID_CALLERS: usize = 8;
 
@@ -14,11 +18,11 @@ cases! {
     Reads:
     "kernel/auth/no-token" => no_token,
         must "A1": "A tool call with no token gets 401.";
-    "kernel/auth/no-token-handshake" => anonymously(|session| session.opening()),
-        must "A1": "The opening request needs a token too.";
+    "kernel/auth/no-token-handshake" => anonymously(|session| session.handshake_request()),
+        must "A1": "The handshake needs a token too.";
     "kernel/auth/no-token-get" => anonymously(|session| session.bare(Method::GET)),
         must "A1": "A GET with no token gets 401.";
-    "kernel/auth/before-parsing" => anonymously(|session| session.opening().raw("{")),
+    "kernel/auth/before-parsing" => anonymously(|session| session.handshake_request().raw("{")),
         must "A1": "The token is checked before the body is parsed.";
     "kernel/auth/wrong-token" => altered("a made-up token", |_| { "not-a-token-of-this-server".into() }),
         must "A1": "A token that the server never issued gets 401.";
@@ -55,7 +59,7 @@ async fn expect_401(target: &Target, request: Request) -> Outcome {
 }
 
 async fn anonymously(target: &Target, request: fn(&Session<'_>) -> Request) -> Outcome {
-    expect_401(target, anonymous(request(&target.unopened()))).await
+    expect_401(target, anonymous(request(&target.before_handshake()))).await
 }
 
 async fn a_tool_call(target: &Target) -> Outcome<Request> {
@@ -169,8 +173,8 @@ async fn same_request_id(target: &Target) -> Outcome {
             "get_meta and list_sections do not answer with an object and an array",
         ));
     }
-    let openings = (0..SAME_ID_CALLERS).map(|_| target.new_session());
-    let sessions = all(join_all(openings).await)?;
+    let handshakes = (0..SAME_ID_CALLERS).map(|_| target.new_session());
+    let sessions = all(join_all(handshakes).await)?;
     let calls = sessions
         .iter()
         .zip([GET_META, LIST_SECTIONS].into_iter().cycle())

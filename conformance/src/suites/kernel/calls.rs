@@ -4,9 +4,13 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
+use crate::config::contract::PLACEHOLDER;
+use crate::engine::Target;
+use crate::mcp::ToolAnswer;
+use crate::model::{Outcome, Prerequisite, Stop, expect};
+use crate::secret::Token;
 use crate::suites::checks::{Call, Caller, Log};
-use crate::wire::kind_of;
-use crate::{Outcome, Prerequisite, Reply, Stop, Target, Token, ToolAnswer, expect};
+use crate::transport::{Reply, kind_of};
 
 pub(super) const PREFIX: &str = "context_kernel_";
 pub(super) const GET_CONTEXT: &str = "context_kernel_get_context";
@@ -28,7 +32,7 @@ pub(super) fn read(tool: &str) -> Call {
 }
 
 pub(super) fn journal() -> Log {
-    let entry = json!({"server": Log::PLACEHOLDER, "note": Log::PLACEHOLDER, "tags": [TAG]});
+    let entry = json!({"server": PLACEHOLDER, "note": PLACEHOLDER, "tags": [TAG]});
     // `since` would make the listing short, but a server need not get that right.
     Log {
         write: Call::write(WRITER, APPEND_JOURNAL, entry),

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::calls::{Appended, entries_of, journal, string};
 use super::tools::{entry_shape, timestamp, ulid};
-use crate::{Outcome, Prerequisite, Target, all, expect, expect_eq};
+use crate::engine::Target;
+use crate::model::{Outcome, Prerequisite, all, expect, expect_eq};
 
 /// As many as the harness ever has in flight.
 const CONCURRENT_APPENDS: usize = 8;

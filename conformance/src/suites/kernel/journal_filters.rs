@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::calls::{Appended, array, entries_of, journal};
 use super::tools::timestamp;
-use crate::{Outcome, Prerequisite, Stop, Target, all, expect, expect_eq};
+use crate::engine::Target;
+use crate::model::{Outcome, Prerequisite, Stop, all, expect, expect_eq};
 
 cases! {
     Appends:
@@ -111,8 +112,8 @@ async fn limit_keeps_newest(target: &Target) -> Outcome {
             .collect()
     };
     let check = async |_| {
-        // Holding the pen keeps this run's own appends out. Others' show as a changed journal.
-        let _pen = target.run.pen.lock().await;
+        // Holding the write lock keeps this run's own appends out. Others' show as a changed journal.
+        let _writing = target.run.write_lock.lock().await;
         let whole = async || {
             Outcome::Ok(ids(
                 array(&journal().read.send(target).await?).prerequisite()?

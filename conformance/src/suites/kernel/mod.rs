@@ -1,7 +1,6 @@
 //! The context-kernel contract: curated sections that agents read, and a journal that they append
 //! to. It judges any implementation, so it never looks at wording, limits or paging.
 
-mod artifacts;
 mod auth;
 mod calls;
 mod journal;
@@ -13,9 +12,11 @@ mod tools;
 mod unknown_section;
 mod validation;
 
-pub use self::artifacts::Artifacts;
 use self::calls::{JOURNAL_TOOLS, PREFIX, READ_TOOLS};
-use crate::{Case, Feature, Outcome, Runs, Stop, Suite, Target, Token};
+use crate::engine::{Case, Runs, Suite, Target};
+use crate::mcp::Feature;
+use crate::model::{Outcome, Stop};
+use crate::secret::Token;
 
 const FAMILIES: &[&[Case]] = &[
     auth::CASES,

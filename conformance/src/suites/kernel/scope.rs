@@ -8,8 +8,11 @@ use super::calls::{
 };
 use super::listed_tools;
 use super::served::Served;
+use crate::engine::Target;
+use crate::model::{Outcome, Prerequisite, Stop, expect_eq};
+use crate::secret::Token;
 use crate::suites::checks::{Attempt, Call, expect_denied};
-use crate::{Outcome, Prerequisite, Reply, Stop, Target, Token, expect_eq};
+use crate::transport::Reply;
 
 cases! {
     Reads:

@@ -7,12 +7,15 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use super::calls::{GET_CONTEXT, GET_META, LIST_SECTIONS, array, read, string};
-use crate::suites::checks::sha256;
-use crate::{Outcome, Prerequisite, Stop, Target, Token};
+use crate::config::sha256;
+use crate::engine::Target;
+use crate::model::{Outcome, Prerequisite, Stop};
+use crate::secret::Token;
+use crate::transport::MAX_BODY_BYTES;
 
 const MAX_SECTIONS: usize = 5000;
 /// All the sections together are the full context, so more than this is no kernel.
-const MAX_TEXT_BYTES: usize = 2 * crate::wire::MAX_BODY_BYTES;
+const MAX_TEXT_BYTES: usize = 2 * MAX_BODY_BYTES;
 
 /// Each part has its own outcome, so that a case is stopped only by a part that it needs.
 pub(super) struct Served {

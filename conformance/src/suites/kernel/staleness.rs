@@ -3,14 +3,15 @@
 //! KV keys lag independently, so a mismatch counts only if it outlasts `--settle`.
 
 use std::collections::BTreeMap;
-use std::process::Stdio;
 use std::time::Duration;
 
-use super::Artifacts;
 use super::calls::{GET_META, read, string};
 use super::served::{Section, Served, changed, listed_hashes, once_settled};
+use crate::config::Artifacts;
+use crate::engine::Target;
+use crate::model::{Outcome, Prerequisite, Stop, all, expect, expect_eq};
+use crate::process::Process;
 use crate::suites::checks::expect_hash;
-use crate::{Outcome, Prerequisite, Stop, Target, all, expect, expect_eq};
 
 const REPUBLISH_LIMIT: Duration = Duration::from_secs(300);
 const STALE: &str = "Likely cause: the publish failed or never ran, or it went only to local KV (no --remote) or to another namespace.";
@@ -138,28 +139,24 @@ async fn republish(target: &Target) -> Outcome {
 }
 
 async fn run_command(command: &str) -> Outcome {
-    let (shell, flag) = if cfg!(windows) {
-        ("cmd", "/C")
+    // Its output may hold content, so none of it is shown.
+    let failed = |ending: String| {
+        Stop::inconclusive(format!(
+            "the --republish command {ending}. Run it by hand to see why"
+        ))
+    };
+    let mut process =
+        Process::start(command).map_err(|error| failed(format!("did not start: {error}")))?;
+    let Ok(status) = tokio::time::timeout(REPUBLISH_LIMIT, process.exited()).await else {
+        process.stop().await;
+        return Err(failed(format!("took more than {REPUBLISH_LIMIT:?}")));
+    };
+    process.release();
+    if status.success() {
+        Ok(())
     } else {
-        ("sh", "-c")
-    };
-    let mut process = tokio::process::Command::new(shell);
-    // Its output may hold content, and would corrupt a report on standard output.
-    process
-        .args([flag, command])
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .kill_on_drop(true);
-    let ending = match tokio::time::timeout(REPUBLISH_LIMIT, process.status()).await {
-        Ok(Ok(status)) if status.success() => return Ok(()),
-        Ok(Ok(status)) => format!("ended with {status}"),
-        Ok(Err(error)) => format!("did not start: {error}"),
-        Err(_) => format!("took more than {REPUBLISH_LIMIT:?}"),
-    };
-    Err(Stop::inconclusive(format!(
-        "the --republish command {ending}. Run it by hand to see why"
-    )))
+        Err(failed(format!("ended with {status}")))
+    }
 }
 
 async fn against_build(

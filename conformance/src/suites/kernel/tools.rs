@@ -7,9 +7,11 @@ use ulid::Ulid;
 use super::calls::{JOURNAL_TOOLS, READ_TOOLS, array, journal, string};
 use super::listed_tools;
 use super::served::{Served, once_settled};
+use crate::engine::Target;
+use crate::model::{Outcome, Prerequisite, Stop, expect, expect_eq};
+use crate::secret::Token;
 use crate::suites::checks::is_sha256;
-use crate::wire::kind_of;
-use crate::{Outcome, Prerequisite, Stop, Target, Token, expect, expect_eq};
+use crate::transport::kind_of;
 
 cases! {
     Reads:

@@ -2,8 +2,10 @@
 
 use super::calls::{GET_CONTEXT, read};
 use super::served::{Served, listed_hashes, once_settled};
-use crate::suites::checks::{sha256, unknown_keys_are_refused};
-use crate::{Outcome, Prerequisite, Stop, Target, all, expect};
+use crate::config::sha256;
+use crate::engine::Target;
+use crate::model::{Outcome, Prerequisite, Stop, all, expect};
+use crate::suites::checks::unknown_keys_are_refused;
 
 cases! {
     Reads:

@@ -6,8 +6,10 @@ use serde_json::json;
 
 use self::Flaw::*;
 use super::calls::{Appended, TAG, expect_no_kv_operation, journal, kv_operations};
+use crate::engine::Target;
+use crate::mcp::ToolAnswer;
+use crate::model::{Outcome, Prerequisite, Stop};
 use crate::suites::checks::{Attempt, Call};
-use crate::{Outcome, Prerequisite, Stop, Target, ToolAnswer};
 
 cases! {
     Appends:

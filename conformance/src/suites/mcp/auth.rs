@@ -6,20 +6,37 @@ use std::time::Duration;
 use http::Method;
 
 use super::challenge::{Challenge, Gate, first_refusal, refusal, without_token};
-use crate::suites::table::{skip_unless, soften_if};
-use crate::{Ending, Outcome, Reply, Stop, Target, expect};
+use crate::engine::Target;
+use crate::model::{Except, Exception, Outcome, Stop, expect, skip_unless};
+use crate::transport::{Ending, Reply};
+
+const OPEN_SERVER: Exception = Exception::warns(
+    "every request that the harness may send is served without the token",
+    "The server may guard single tools, none of which the harness may call.",
+);
+const MALFORMED_TOKEN: Exception = Exception::warns(
+    "the answer is 400",
+    "A server that takes only JWTs may find the token malformed, for which 400 is the answer.",
+);
+const OTHER_SCHEME: Exception = Exception::warns(
+    "the challenge is not a Bearer one",
+    "A server may have a scheme of its own.",
+);
 
 cases! { Reads:
     "mcp/auth/no-token" => no_token,
-        must "AUTH-01": "A request that needs a token and has none gets 401.";
+        must "AUTH-01": "A request that needs a token and has none gets 401.",
+        except(&[OPEN_SERVER]);
     "mcp/auth/every-request" => every_request,
         must "AUTH-01": "The token is checked on every request. A session id does not stand in for it.";
     "mcp/auth/get-needs-token" => get_needs_token,
         must "AUTH-01" on LEGACY: "A server that needs a token opens no GET stream without one.";
     "mcp/auth/wrong-token" => wrong_token,
-        must "AUTH-02": "A token that the server never issued gets 401 and no result.";
+        must "AUTH-02": "A token that the server never issued gets 401 and no result.",
+        except(&[MALFORMED_TOKEN]);
     "mcp/auth/challenge" => challenge,
-        must "AUTH-03": "A 401 has a `WWW-Authenticate` challenge. Without it, clients offer no sign-in.";
+        must "AUTH-03": "A 401 has a `WWW-Authenticate` challenge. Without it, clients offer no sign-in.",
+        except(&[OTHER_SCHEME]);
     "mcp/auth/challenge-without-error" => challenge_without_error,
         should "AUTH-03": "The challenge to a request with no token names no error.";
     "mcp/auth/challenge-invalid-token" => challenge_invalid_token,
@@ -50,32 +67,31 @@ fn expect_unauthorized(reply: &Reply) -> Outcome {
 async fn no_token(target: &Target) -> Outcome {
     match &*first_refusal(target).await? {
         Some((_, reply)) => expect_unauthorized(reply),
-        // It may guard single tools, none of which may be called.
         None => Err(Stop::violation(
             "requests with no token",
             "401",
             "the same answers as with it",
         )
         .hint("If the server is meant to be open, run without a token.")
-        .only_warn()),
+        .under(OPEN_SERVER)),
     }
 }
 
-async fn skip_unless_opening_is_guarded(target: &Target) -> Outcome {
+async fn skip_unless_handshake_is_guarded(target: &Target) -> Outcome {
     let (gate, reply) = target.quietly(async |target| refusal(target).await).await?;
     skip_unless(
-        gate == Gate::Opening && reply.status == 401,
-        "the opening request does not get 401 without a token",
+        gate == Gate::Handshake && reply.status == 401,
+        "the handshake does not get 401 without a token",
     )
 }
 
 async fn every_request(target: &Target) -> Outcome {
-    skip_unless_opening_is_guarded(target).await?;
+    skip_unless_handshake_is_guarded(target).await?;
     expect_unauthorized(&Gate::Later.send(target, without_token).await?)
 }
 
 async fn get_needs_token(target: &Target) -> Outcome {
-    skip_unless_opening_is_guarded(target).await?;
+    skip_unless_handshake_is_guarded(target).await?;
     let request = without_token(target.session().await?.bare(Method::GET));
     let reply = target
         .send(request.listen_for(Duration::ZERO).judge_any_status())
@@ -107,8 +123,7 @@ async fn wrong_token_reply(target: &Target) -> Outcome<Rc<Reply>> {
 
 async fn wrong_token(target: &Target) -> Outcome {
     let reply = wrong_token_reply(target).await?;
-    // A server of JWTs may find it malformed, for which 400 is the answer.
-    soften_if(reply.status == 400, expect_unauthorized(&reply))
+    expect_unauthorized(&reply).under_if(reply.status == 400, MALFORMED_TOKEN)
 }
 
 async fn challenge(target: &Target) -> Outcome {
@@ -121,17 +136,14 @@ async fn challenge(target: &Target) -> Outcome {
         "a Bearer challenge",
         "no such header",
     )?;
-    // A server may have a scheme of its own.
     let actual = "another scheme, or one that cannot be parsed";
-    soften_if(
-        true,
-        expect(
-            Challenge::of(&reply).is_some(),
-            subject,
-            "a Bearer challenge",
-            actual,
-        ),
+    expect(
+        Challenge::of(&reply).is_some(),
+        subject,
+        "a Bearer challenge",
+        actual,
     )
+    .under(OTHER_SCHEME)
 }
 
 fn bearer_challenge(reply: &Reply) -> Outcome<Challenge> {

@@ -7,23 +7,37 @@ use std::time::Duration;
 use http::Method;
 use serde_json::json;
 
-use super::probe::{
-    HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, control,
-    ordinary, send_for_any_status,
-};
+use super::probe::{control, ordinary, send_for_any_status};
 use super::transport::expect_accepted_or_refused;
-use crate::suites::table::{every, soften_if};
-use crate::{Ending, Outcome, Reply, Request, Stop, Target, expect};
+use crate::engine::Target;
+use crate::mcp::codes::{
+    HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR,
+};
+use crate::model::{Except, Exception, Outcome, Stop, expect, worst};
+use crate::transport::{Awaited, Ending, Reply, Request, Trouble};
+
+const SLOW_STREAM: Exception = Exception::warns(
+    "a stream opens and brings no response within a second",
+    "The refusal may be on its way.",
+);
+const NEIGHBOURING_CODE: Exception = Exception::warns(
+    "the error is -32700, -32601 or -32602",
+    "JSON-RPC does not say where parsing ends and validation begins.",
+);
 
 cases! { Disturbs:
     "mcp/jsonrpc/parse-error" => parse_error,
-        must "RPC-07": "A body that is not JSON is refused. A JSON-RPC error for it is -32700.";
+        must "RPC-07": "A body that is not JSON is refused. A JSON-RPC error for it is -32700.",
+        except(&[SLOW_STREAM]);
     "mcp/jsonrpc/wrong-version" => invalid_request(Flaw::WrongVersion),
-        must "RPC-08": "A message whose `jsonrpc` is not \"2.0\" is refused. A JSON-RPC error for it is -32600.";
+        must "RPC-08": "A message whose `jsonrpc` is not \"2.0\" is refused. A JSON-RPC error for it is -32600.",
+        except(&[SLOW_STREAM, NEIGHBOURING_CODE]);
     "mcp/jsonrpc/method-missing" => invalid_request(Flaw::NoMethod),
-        must "RPC-08": "A message with an id and no method, result or error is refused. A JSON-RPC error for it is -32600.";
+        must "RPC-08": "A message with an id and no method, result or error is refused. A JSON-RPC error for it is -32600.",
+        except(&[SLOW_STREAM, NEIGHBOURING_CODE]);
     "mcp/jsonrpc/method-not-string" => invalid_request(Flaw::NumericMethod),
-        must "RPC-08": "A message whose `method` is not a string is refused. A JSON-RPC error for it is -32600.";
+        must "RPC-08": "A message whose `method` is not a string is refused. A JSON-RPC error for it is -32600.",
+        except(&[SLOW_STREAM, NEIGHBOURING_CODE]);
     "mcp/jsonrpc/client-response" => client_response,
         must "T-03" on LEGACY: "A response from the client is accepted with 202, or else refused with an HTTP error.";
     "mcp/jsonrpc/bad-input-no-5xx" => no_server_error,
@@ -90,7 +104,7 @@ impl Flaw {
             let reply = send_for_any_status(target, request).await;
             let next =
                 send_for_any_status(target, ordinary(&session).remark("a good request")).await;
-            Ok((reply, expect_served(next)))
+            Ok((reply.map_err(Stop::from), expect_served(next)))
         };
         target.shared(self.remark(), send).await
     }
@@ -98,29 +112,25 @@ impl Flaw {
     async fn reply(self, target: &Target) -> Outcome<Reply> {
         let reply = self.trial(target).await?.0.clone()?;
         match reply.ending {
-            Ending::Silent => Err(Stop::inconclusive(
-                "the server sent nothing within --timeout",
-            )),
+            Ending::Silent => Err(Trouble::TimedOut(Awaited::Headers).into()),
             _ => Ok(reply),
         }
     }
 }
 
-fn expect_served(reply: Outcome<Reply>) -> Outcome {
+fn expect_served(reply: Result<Reply, Trouble>) -> Outcome {
     match reply {
         Ok(reply) => reply.result().map(drop),
-        Err(stop) if stop.reason().contains("(429)") => Err(stop),
-        Err(stop) => Err(Stop::violation("the answer", "a result", stop.reason())),
+        Err(trouble @ Trouble::RateLimited { .. }) => Err(trouble.into()),
+        Err(trouble) => Err(Stop::violation("the answer", "a result", trouble)),
     }
 }
 
 fn expect_refusal(reply: &Reply, code: i64) -> Outcome {
     let is_refused = reply.status >= 400 || reply.error().is_some();
     let may_be_slow = reply.ending == Ending::HungUp && reply.responses().next().is_none();
-    soften_if(
-        may_be_slow,
-        expect(is_refused, "the answer", "a refusal", reply.summary()),
-    )?;
+    expect(is_refused, "the answer", "a refusal", reply.summary())
+        .under_if(may_be_slow, SLOW_STREAM)?;
     // A 5xx is a refusal too, and has a case of its own.
     if reply.error().is_none() || reply.status >= 500 {
         return Ok(());
@@ -139,9 +149,8 @@ async fn invalid_request(target: &Target, flaw: Flaw) -> Outcome {
     if target.revision().is_modern() && code == Some(HEADER_MISMATCH) {
         return Ok(());
     }
-    // JSON-RPC does not say where parsing ends and validation begins.
     let is_near_miss = matches!(code, Some(PARSE_ERROR | METHOD_NOT_FOUND | INVALID_PARAMS));
-    soften_if(is_near_miss, expect_refusal(&reply, INVALID_REQUEST))
+    expect_refusal(&reply, INVALID_REQUEST).under_if(is_near_miss, NEIGHBOURING_CODE)
 }
 
 async fn client_response(target: &Target) -> Outcome {
@@ -160,7 +169,7 @@ async fn each_flaw(target: &Target, judge: impl AsyncFn(&Target, Flaw) -> Outcom
                 .await,
         );
     }
-    every(checks)
+    worst(checks)
 }
 
 async fn no_server_error(target: &Target) -> Outcome {

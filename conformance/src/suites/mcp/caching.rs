@@ -2,8 +2,10 @@
 
 use super::lists::key_set;
 use super::pagination::{ONE_PAGE, each_list};
-use crate::suites::table::skip_unless;
-use crate::{Listing, Outcome, Stop, Target, Token, expect};
+use crate::engine::Target;
+use crate::mcp::Listing;
+use crate::model::{Outcome, Stop, expect, skip_unless};
+use crate::secret::Token;
 
 cases! { Reads:
     "mcp/caching/one-scope-per-list" => one_scope_per_list,

@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
-use super::probe::{no_such_tool, open, ordinary};
-use crate::suites::table::skip_unless;
-use crate::{Outcome, Reply, Request, Stop, Target};
+use super::probe::{no_such_tool, ordinary, send_handshake};
+use crate::engine::Target;
+use crate::model::{Outcome, Stop, skip_unless};
+use crate::transport::{Reply, Request};
 
 /// The kinds of request that a server may ask a token for. Discovery and listing may be public.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Gate {
-    Opening,
+    Handshake,
     /// A call to a tool that does not exist, or the ordinary request if there are no tools.
     Later,
 }
@@ -20,8 +21,8 @@ impl Gate {
         target: &Target,
         change: impl FnOnce(Request) -> Request,
     ) -> Outcome<Reply> {
-        if self == Self::Opening {
-            return open(target, change).await;
+        if self == Self::Handshake {
+            return send_handshake(target, change).await;
         }
         let session = target.session().await?;
         let request = if session.declares("tools") {
@@ -35,7 +36,7 @@ impl Gate {
     /// Whether the server turned the request away for who sent it.
     pub(super) fn refused(self, reply: &Reply) -> bool {
         match self {
-            Self::Opening => reply.result().is_err(),
+            Self::Handshake => reply.result().is_err(),
             // The call fails anyway, and its error may travel under any other status.
             Self::Later => matches!(reply.status, 300..=399 | 401 | 403),
         }
@@ -53,8 +54,8 @@ pub(super) async fn first_refusal(target: &Target) -> Outcome<Rc<Option<(Gate, R
         config.secret(config.main_token()).is_some(),
         "no token was given",
     )?;
-    let knock = async |target: &Target| {
-        for gate in [Gate::Opening, Gate::Later] {
+    let find = async |target: &Target| {
+        for gate in [Gate::Handshake, Gate::Later] {
             let reply = gate.send(target, without_token).await?;
             if gate.refused(&reply) {
                 return Ok(Some((gate, reply)));
@@ -62,7 +63,7 @@ pub(super) async fn first_refusal(target: &Target) -> Outcome<Rc<Option<(Gate, R
         }
         Ok(None)
     };
-    target.shared("no token", knock).await
+    target.shared("no token", find).await
 }
 
 /// The same, for a case that has nothing to judge on an open server.

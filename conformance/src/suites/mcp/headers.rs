@@ -5,14 +5,23 @@ use futures::future::join_all;
 use serde_json::json;
 
 use super::probe::{
-    HEADER_MISMATCH, NO_SUCH_NAME, NO_SUCH_VERSION, UNSUPPORTED_VERSION, VERSION_KEY, bent,
-    expect_rejection, no_such_tool, skip_if_forbidden,
+    BARE_400, NO_SUCH_NAME, NO_SUCH_VERSION, VERSION_KEY, expect_rejection, no_such_tool,
+    send_modified, skip_if_forbidden,
 };
 use super::{prompts, resources};
-use crate::suites::table::{skip_unless, soften_if, wherever_possible};
-use crate::{Outcome, Reply, Request, Revision, Stop, Target, expect};
+use crate::engine::Target;
+use crate::mcp::codes::{HEADER_MISMATCH, UNSUPPORTED_VERSION};
+use crate::model::{
+    Except, Exception, Outcome, Revision, Stop, expect, skip_unless, worst_or_skip,
+};
+use crate::transport::{Reply, Request};
 
 const VERSION: &str = "mcp-protocol-version";
+
+const UNKNOWN_NAME: Exception = Exception::warns(
+    "the request names a tool that does not exist",
+    "Such a request has two faults, and the server may have noticed the other first.",
+);
 
 cases! { Reads:
     "mcp/headers/version-unsupported" => version_refused(NO_SUCH_VERSION),
@@ -22,27 +31,36 @@ cases! { Reads:
     "mcp/headers/version-optional" => version_optional,
         should "T-15" on FROM_06_TO_11: "A request without `MCP-Protocol-Version` is served, on the session's revision or on 2025-03-26.";
     "mcp/headers/version-mismatch" => version_mismatch,
-        must "T-20" on MODERN: "An `MCP-Protocol-Version` that is not the one in `_meta` gets 400 and -32020.";
+        must "T-20" on MODERN: "An `MCP-Protocol-Version` that is not the one in `_meta` gets 400 and -32020.",
+        except(&[BARE_400]);
     "mcp/headers/version-missing" => version_missing,
-        must "T-21" on MODERN: "Unless the server speaks 2025-03-26, a request without `MCP-Protocol-Version` gets 400 and -32020.";
+        must "T-21" on MODERN: "Unless the server speaks 2025-03-26, a request without `MCP-Protocol-Version` gets 400 and -32020.",
+        except(&[BARE_400]);
     "mcp/headers/method-missing" => method_missing,
-        must "T-22" on MODERN: "A request without `Mcp-Method` gets 400 and -32020.";
+        must "T-22" on MODERN: "A request without `Mcp-Method` gets 400 and -32020.",
+        except(&[BARE_400]);
     "mcp/headers/method-mismatch" => method_mismatch,
-        must "T-22" on MODERN: "An `Mcp-Method` that is not the body's method gets 400 and -32020.";
+        must "T-22" on MODERN: "An `Mcp-Method` that is not the body's method gets 400 and -32020.",
+        except(&[BARE_400]);
     "mcp/headers/value-case" => value_case,
-        must "T-24" on MODERN: "Header values are compared with their case.";
+        must "T-24" on MODERN: "Header values are compared with their case.",
+        except(&[BARE_400]);
     "mcp/headers/value-whitespace" => value_whitespace,
         must "T-24" on MODERN: "Spaces round a header's value are not part of it.";
     "mcp/headers/name-missing" => name_refused("no Mcp-Name", None),
-        must "T-23" on MODERN: "A request for a tool, prompt or resource without `Mcp-Name` gets 400 and -32020.";
+        must "T-23" on MODERN: "A request for a tool, prompt or resource without `Mcp-Name` gets 400 and -32020.",
+        except(&[BARE_400, UNKNOWN_NAME]);
     "mcp/headers/name-mismatch" => name_refused("another Mcp-Name", Some("mcp-conform-other-name")),
-        must "T-23" on MODERN: "An `Mcp-Name` that is not the body's name or URI gets 400 and -32020.";
+        must "T-23" on MODERN: "An `Mcp-Name` that is not the body's name or URI gets 400 and -32020.",
+        except(&[BARE_400, UNKNOWN_NAME]);
     "mcp/headers/name-base64" => name_base64,
         must "T-25" on MODERN: "An `Mcp-Name` in Base64 is decoded before it is compared.";
     "mcp/headers/name-bad-base64" => name_refused("broken Base64 in Mcp-Name", Some("=?base64?*?=")),
-        must "T-26" on MODERN: "An `Mcp-Name` whose Base64 cannot be decoded gets 400 and -32020.";
+        must "T-26" on MODERN: "An `Mcp-Name` whose Base64 cannot be decoded gets 400 and -32020.",
+        except(&[BARE_400, UNKNOWN_NAME]);
     "mcp/headers/name-not-ascii" => name_not_ascii,
-        must "T-26" on MODERN: "An `Mcp-Name` with bytes beyond ASCII gets 400 and -32020.";
+        must "T-26" on MODERN: "An `Mcp-Name` with bytes beyond ASCII gets 400 and -32020.",
+        only_warns("The request has to name a tool that does not exist, and the server may have noticed that first.");
 }
 
 fn expect_mismatch(reply: &Reply) -> Outcome {
@@ -72,7 +90,7 @@ fn speaks_headerless(target: &Target) -> bool {
 }
 
 async fn version_refused(target: &Target, version: &str) -> Outcome {
-    let reply = bent(target, |request| {
+    let reply = send_modified(target, |request| {
         request
             .header(VERSION, version)
             .remark(format!("version {version}"))
@@ -83,7 +101,7 @@ async fn version_refused(target: &Target, version: &str) -> Outcome {
 }
 
 async fn without_version(target: &Target) -> Outcome<Reply> {
-    bent(target, |request| {
+    send_modified(target, |request| {
         request.without(VERSION).remark("no MCP-Protocol-Version")
     })
     .await
@@ -99,7 +117,7 @@ async fn version_optional(target: &Target) -> Outcome {
 
 async fn version_mismatch(target: &Target) -> Outcome {
     // The header stays, because a server of both eras may choose the era by it.
-    let reply = bent(target, |request| {
+    let reply = send_modified(target, |request| {
         request
             .edit(|message| message["params"]["_meta"][VERSION_KEY] = json!(Revision::V2025_11_25))
             .remark("2025-11-25 in _meta")
@@ -124,7 +142,7 @@ async fn version_missing(target: &Target) -> Outcome {
 
 async fn method_missing(target: &Target) -> Outcome {
     expect_mismatch(
-        &bent(target, |request| {
+        &send_modified(target, |request| {
             request.without("mcp-method").remark("no Mcp-Method")
         })
         .await?,
@@ -132,7 +150,7 @@ async fn method_missing(target: &Target) -> Outcome {
 }
 
 async fn with_method(target: &Target, change: impl FnOnce(&str) -> String) -> Outcome<Reply> {
-    bent(target, |request| {
+    send_modified(target, |request| {
         let value = change(&method_of(&request));
         request
             .header("mcp-method", &value)
@@ -179,23 +197,10 @@ async fn for_each_named(target: &Target, judge: impl AsyncFn(Request) -> Outcome
             .map(async |request| judge(request?).await),
     )
     .await;
-    wherever_possible(
+    worst_or_skip(
         checks,
         "the server has no tool, prompt or resource that could be named",
     )
-}
-
-/// A request for what does not exist has two faults, and either may be reported first.
-fn expect_mismatch_unless_unknown(request: &Request, reply: &Reply) -> Outcome {
-    let name = request.message()["params"]["name"].as_str();
-    let is_unknown = name.is_some_and(|name| name.starts_with(NO_SUCH_NAME));
-    let check = soften_if(is_unknown, expect_mismatch(reply));
-    check.map_err(|stop| match is_unknown {
-        true => {
-            stop.hint("The name does not exist, so the server may only have noticed that first.")
-        }
-        false => stop,
-    })
 }
 
 async fn name_refused(target: &Target, remark: &str, value: Option<&str>) -> Outcome {
@@ -205,7 +210,8 @@ async fn name_refused(target: &Target, remark: &str, value: Option<&str>) -> Out
             None => request.without("mcp-name"),
         };
         let reply = target.send(request.clone().remark(remark)).await?;
-        expect_mismatch_unless_unknown(&request, &reply)
+        let is_unknown = request.message()["params"]["name"] == NO_SUCH_NAME;
+        expect_mismatch(&reply).under_if(is_unknown, UNKNOWN_NAME)
     })
     .await
 }
@@ -237,6 +243,5 @@ async fn name_not_ascii(target: &Target) -> Outcome {
     let request = request
         .header("mcp-name", name)
         .remark("raw UTF-8 in Mcp-Name");
-    let reply = target.send(request.clone()).await?;
-    expect_mismatch_unless_unknown(&request, &reply)
+    expect_mismatch(&target.send(request).await?)
 }

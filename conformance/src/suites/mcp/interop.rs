@@ -3,19 +3,20 @@
 
 use std::error::Error;
 use std::rc::Rc;
-use std::time::Duration;
 
 use rmcp::model::{ClientCapabilities, Implementation, InitializeRequestParams, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, Peer, RoleClient, ServiceError};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use serde_json::json;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::timeout;
 
+use super::interop_http::WatchedHttp;
 use super::lists::listing;
 use super::probe::{FEATURES, control};
-use crate::suites::table::skip_unless;
-use crate::{Feature, Outcome, Stop, Target};
+use crate::engine::Target;
+use crate::mcp::Feature;
+use crate::model::{Outcome, Stop, skip_unless};
 
 /// The client parses without the harness's limits, so it is kept to small listings.
 const MAX_LISTING_BYTES: usize = 1 << 20;
@@ -55,31 +56,22 @@ async fn lists(target: &Target, feature: Feature) -> Outcome {
 }
 
 async fn shared_visit(target: &Target) -> Outcome<Rc<Visit>> {
-    let visit_patiently = async |target: &Target| {
+    let visit_in_turn = async |target: &Target| {
         let (features, bytes) = target
             .quietly(async |target| sane_listings(target).await)
             .await?;
-        let (started, mut pause) = (Instant::now(), Duration::from_millis(500));
-        loop {
-            let outcome = visit(target, &features, bytes).await;
-            let stops = outcome.as_ref().map_or_else(
-                |stop| vec![stop],
-                |visit| {
-                    visit
-                        .iter()
-                        .filter_map(|(_, listed)| listed.as_ref().err())
-                        .collect()
-                },
-            );
-            if !stops.contains(&&throttled()) || started.elapsed() + pause > target.config().settle
-            {
-                return outcome;
+        let attempt = async || {
+            // Room for indentation and escapes, but not for a different answer altogether.
+            let http = WatchedHttp::new(target.run.transport.pool(), 4 * bytes + (256 << 10));
+            let outcome = visit(target, &features, http.clone()).await;
+            if let Some(id) = http.session_id.get() {
+                target.before_handshake().end_with_the_run(id.as_bytes());
             }
-            sleep(pause).await;
-            pause *= 2;
-        }
+            http.rate_limit.get().cloned().map_or(Ok(outcome), Err)
+        };
+        target.run.pacer.pace(attempt).await?
     };
-    target.shared("rmcp", visit_patiently).await
+    target.shared("rmcp", visit_in_turn).await
 }
 
 /// The features whose listings proved small and finite, and the size of the largest answer.
@@ -89,10 +81,10 @@ async fn sane_listings(target: &Target) -> Outcome<(Vec<Feature>, usize)> {
         is_readable,
         "the client would wait for ever for an event to end",
     )?;
-    let mut largest = target.session().await?.hello().to_string().len();
+    let mut largest = target.session().await?.handshake_result().to_string().len();
     skip_unless(
         largest <= MAX_LISTING_BYTES,
-        "the greeting is too long to hand to the client",
+        "the handshake is too long to hand to the client",
     )?;
     let mut features = Vec::new();
     for feature in FEATURES {
@@ -116,7 +108,7 @@ async fn sane_listings(target: &Target) -> Outcome<(Vec<Feature>, usize)> {
     Ok((features, largest))
 }
 
-async fn visit(target: &Target, features: &[Feature], largest: usize) -> Outcome<Visit> {
+async fn visit(target: &Target, features: &[Feature], http: WatchedHttp) -> Outcome<Visit> {
     let version: ProtocolVersion =
         serde_json::from_value(json!(target.revision())).map_err(Stop::skip)?;
     let lifecycle = match target.revision().is_modern() {
@@ -129,30 +121,19 @@ async fn visit(target: &Target, features: &[Feature], largest: usize) -> Outcome
     let client = InitializeRequestParams::new(ClientCapabilities::default(), identity)
         .with_protocol_version(version);
 
-    // One request at a time, and the GET stream.
-    let (http, _slots) = target.run.client.lend(2).await;
-    let transport =
-        StreamableHttpClientTransport::with_client(http, transport_config(target, largest));
-    let mut service = step(
-        target,
-        "connecting",
-        2,
-        client.serve_with_lifecycle(transport, lifecycle),
-    )
-    .await?;
+    let transport = StreamableHttpClientTransport::with_client(http, transport_config(target));
+    let connect = client.serve_with_lifecycle(transport, lifecycle);
+    let mut service = step(target, "connecting", 2, connect).await?;
     let mut visit = Vec::new();
     for &feature in features {
-        visit.push((
-            feature,
-            step(target, feature.method(), 3, list(service.peer(), feature)).await,
-        ));
+        let listed = step(target, feature.method(), 3, list(service.peer(), feature)).await;
+        visit.push((feature, listed));
     }
-    // Whether the session ends well is a matter for another case.
     let _ = service.close_with_timeout(target.config().timeout).await;
     Ok(visit)
 }
 
-fn transport_config(target: &Target, largest: usize) -> StreamableHttpClientTransportConfig {
+fn transport_config(target: &Target) -> StreamableHttpClientTransportConfig {
     let config = target.config();
     let mut transport = StreamableHttpClientTransportConfig::with_uri(config.url.as_str());
     transport.auth_header = config
@@ -163,12 +144,6 @@ fn transport_config(target: &Target, largest: usize) -> StreamableHttpClientTran
         .iter()
         .filter_map(|(name, value)| Some((name.parse().ok()?, value.expose().parse().ok()?)));
     transport.custom_headers = headers.collect();
-    // Room for indentation and escapes, but not for a different answer altogether.
-    let limit = 4 * largest + (256 << 10);
-    (
-        transport.max_json_response_size,
-        transport.max_sse_event_size,
-    ) = (limit, limit);
     transport.reinit_on_expired_session = false;
     transport
 }
@@ -190,10 +165,6 @@ async fn list(peer: &Peer<RoleClient>, feature: Feature) -> Result<(), ServiceEr
     }
 }
 
-fn throttled() -> Stop {
-    Stop::inconclusive("the server throttles the `rmcp` client (429) for longer than --settle")
-}
-
 /// Gives `work` the time of so many requests, and turns its error into a finding.
 async fn step<T, E: Error + 'static>(
     target: &Target,
@@ -201,28 +172,15 @@ async fn step<T, E: Error + 'static>(
     requests: u32,
     work: impl Future<Output = Result<T, E>>,
 ) -> Outcome<T> {
-    let subject = format!("{what}, in the `rmcp` client");
+    let failed =
+        |actual: &str| Stop::violation(format!("{what}, in the `rmcp` client"), "success", actual);
     let error = match timeout(target.config().timeout * requests, work).await {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) => error,
-        Err(_) => {
-            return Err(Stop::violation(
-                subject,
-                "success",
-                "no end within --timeout",
-            ));
-        }
+        Err(_) => return Err(failed("no end within --timeout")),
     };
-    let words = error.to_string();
-    if words.contains("HTTP 429") {
-        return Err(throttled());
-    }
     // The client's message may quote the server's content.
-    let stop = Stop::violation(
-        subject,
-        "success",
-        format!("an error, {}", target.conceal(&words)),
-    );
+    let stop = failed(&format!("an error, {}", target.conceal(&error.to_string())));
     Err(if target.config().show_content {
         stop
     } else {

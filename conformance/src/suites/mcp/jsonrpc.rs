@@ -6,12 +6,19 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use super::lists::undeclared;
-use super::probe::{FEATURES, METHOD_NOT_FOUND, bent, expect_rejection, skip_if_forbidden};
+use super::probe::{FEATURES, expect_rejection, send_modified, skip_if_forbidden};
 use super::transport::unknown_notification_reply;
-use crate::suites::table::{soften_if, wherever_possible};
-use crate::{Outcome, Reply, Stop, Target, expect, expect_eq};
+use crate::engine::Target;
+use crate::mcp::codes::METHOD_NOT_FOUND;
+use crate::model::{Except, Exception, Outcome, Stop, expect, expect_eq, worst_or_skip};
+use crate::transport::Reply;
 
 const UNKNOWN_METHOD_ID: u64 = 999;
+
+const IMPLEMENTED: Exception = Exception::warns(
+    "the method answers with a result",
+    "The server does implement it, and another case judges whether it had to declare that.",
+);
 
 cases! { Reads:
     "mcp/jsonrpc/id-string" => id_echoed(json!("7")),
@@ -29,11 +36,12 @@ cases! { Reads:
     "mcp/jsonrpc/unknown-method-404" => unknown_method_404,
         must "RPC-06" on MODERN: "A method that does not exist gets 404 and -32601.";
     "mcp/jsonrpc/undeclared-method-404" => undeclared_method_404,
-        must "RPC-06" on MODERN: "A method of a capability that the server does not declare gets 404 and -32601.";
+        must "RPC-06" on MODERN: "A method of a capability that the server does not declare gets 404 and -32601.",
+        except(&[IMPLEMENTED]);
 }
 
 async fn id_echoed(target: &Target, id: Value) -> Outcome {
-    let reply = bent(target, |request| {
+    let reply = send_modified(target, |request| {
         request
             .edit(|message| message["id"] = id.clone())
             .remark(format!("id {id}"))
@@ -91,13 +99,10 @@ async fn unknown_method_404(target: &Target) -> Outcome {
 async fn undeclared_method_404(target: &Target) -> Outcome {
     let probes = FEATURES.map(async |feature| {
         let reply = undeclared(target, feature).await?;
-        // A server that answers does implement the method. Whether it had to say so is another case.
-        soften_if(
-            reply.result().is_ok(),
-            expect_rejection(&reply, 404, METHOD_NOT_FOUND),
-        )
+        expect_rejection(&reply, 404, METHOD_NOT_FOUND)
+            .under_if(reply.result().is_ok(), IMPLEMENTED)
     });
-    wherever_possible(
+    worst_or_skip(
         join_all(probes).await,
         "the server declares tools, resources and prompts",
     )

@@ -6,30 +6,47 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use super::probe::{
-    METHOD_NOT_FOUND, NO_SUCH_URI, NO_SUCH_VERSION, ask, expect_rejection, greeting, open,
+    NO_SUCH_URI, NO_SUCH_VERSION, ask, expect_rejection, handshake_reply, send_handshake,
     skip_unless_modern_only,
 };
-use super::shape::{Field, implementation};
-use crate::suites::table::{every, skip_unless};
-use crate::{Outcome, Reply, Revision, Stop, Target, expect, expect_eq};
+use crate::engine::Target;
+use crate::mcp::codes::METHOD_NOT_FOUND;
+use crate::mcp::shape::{Field, NULL_MEMBER, implementation};
+use crate::model::{
+    Except, Exception, Outcome, Revision, Stop, expect, expect_eq, skip_unless, worst,
+};
+use crate::transport::Reply;
+
+const VERSION_REFUSED: Exception = Exception::warns(
+    "the server answers with an error",
+    "The page that asks for a counter-offer also shows an error as the answer.",
+);
+const EXTRA_MEMBER: Exception = Exception::warns(
+    "the result is an object with members",
+    "The schema lets any result have more members.",
+);
 
 cases! { Reads:
     "mcp/lifecycle/initialize-result" => initialize_result,
-        must "L-01" on LEGACY: "The result of `initialize` has a `protocolVersion` and an object of `capabilities`.";
+        must "L-01" on LEGACY: "The result of `initialize` has a `protocolVersion` and an object of `capabilities`.",
+        except(&[NULL_MEMBER]);
     "mcp/lifecycle/server-info" => server_info,
         must "L-01" on LEGACY: "The result of `initialize` has `serverInfo`, with a name and a version.";
     "mcp/lifecycle/version-echoed" => version_echoed,
         must "L-02" on LEGACY: "Asked for a version that it offers, the server answers with that version.";
     "mcp/lifecycle/version-counter-offer" => counter_offer,
-        must "L-03" on LEGACY: "Asked for a version that it lacks, the server offers one that it has.";
+        must "L-03" on LEGACY: "Asked for a version that it lacks, the server offers one that it has.",
+        except(&[VERSION_REFUSED]);
     "mcp/lifecycle/version-newest-offered" => newest_offered,
         should "L-03" on LEGACY: "The version that the server offers in place of an unknown one is its newest.";
     "mcp/lifecycle/no-early-requests" => no_early_requests,
         should "L-04" on LEGACY: "Until the client has confirmed the handshake, the server asks it for nothing but a ping.";
     "mcp/lifecycle/ping" => ping,
-        must "L-06" on LEGACY: "`ping` gets an empty result.";
+        must "L-06" on LEGACY: "`ping` gets an empty result.",
+        except(&[EXTRA_MEMBER]);
     "mcp/lifecycle/discover-result" => discover_result,
-        must "L-07" on MODERN: "The result of `server/discover` has `supportedVersions` and an object of `capabilities`.";
+        must "L-07" on MODERN: "The result of `server/discover` has `supportedVersions` and an object of `capabilities`.",
+        except(&[NULL_MEMBER]);
     "mcp/lifecycle/removed-methods" => removed_methods,
         must "L-13" on MODERN: "The methods that this revision dropped get 404 and -32601.";
     "mcp/lifecycle/initialize-names-versions" => initialize_names_versions,
@@ -43,7 +60,7 @@ fn capabilities_and_instructions(result: &Field<'_>) -> Outcome {
     capabilities.object()?;
     let known = ["tools", "resources", "prompts", "logging", "completions"];
     let checks = known.map(|name| capabilities.get(name).optional(Field::object));
-    every(
+    worst(
         checks
             .into_iter()
             .chain([result.get("instructions").optional(Field::string)]),
@@ -51,18 +68,20 @@ fn capabilities_and_instructions(result: &Field<'_>) -> Outcome {
 }
 
 async fn initialize_result(target: &Target) -> Outcome {
-    let reply = greeting(target).await?;
+    let reply = handshake_reply(target).await?;
     let result = Field::new("result", reply.result()?);
     result.get("protocolVersion").string()?;
     capabilities_and_instructions(&result)
 }
 
 async fn server_info(target: &Target) -> Outcome {
-    implementation(&Field::new("result", greeting(target).await?.result()?).get("serverInfo"))
+    implementation(
+        &Field::new("result", handshake_reply(target).await?.result()?).get("serverInfo"),
+    )
 }
 
 async fn initialize_with(target: &Target, version: &str) -> Outcome<Reply> {
-    open(target, |request| {
+    send_handshake(target, |request| {
         request.edit(|message| message["params"]["protocolVersion"] = json!(version))
     })
     .await
@@ -105,8 +124,7 @@ async fn version_echoed(target: &Target) -> Outcome {
 
 async fn counter_offer(target: &Target) -> Outcome {
     let reply = unknown_version(target).await?;
-    // The page that asks for a counter-offer also shows an error as the answer.
-    let result = reply.result().map_err(Stop::only_warn)?;
+    let result = reply.result().under(VERSION_REFUSED)?;
     let version = Field::new("result", result).get("protocolVersion");
     version.expect(
         version.string()? != NO_SUCH_VERSION,
@@ -131,7 +149,7 @@ async fn newest_offered(target: &Target) -> Outcome {
 }
 
 async fn no_early_requests(target: &Target) -> Outcome {
-    let reply = greeting(target).await?;
+    let reply = handshake_reply(target).await?;
     skip_unless(reply.is_stream(), "the server answers in JSON")?;
     let requests = reply
         .messages
@@ -152,13 +170,12 @@ async fn ping(target: &Target) -> Outcome {
     let reply = ask(target, "ping", json!({})).await?;
     let members = Field::new("result", reply.result()?).object()?;
     let extra = members.keys().find(|name| *name != "_meta");
-    // The schema lets any result have more members, but strict clients refuse them here.
     let actual = format!("a member {:?}", extra.map_or("", String::as_str));
-    expect(extra.is_none(), "`result`", "an empty object", actual).map_err(Stop::only_warn)
+    expect(extra.is_none(), "`result`", "an empty object", actual).under(EXTRA_MEMBER)
 }
 
 async fn discover_result(target: &Target) -> Outcome {
-    let reply = greeting(target).await?;
+    let reply = handshake_reply(target).await?;
     let result = Field::new("result", reply.result()?);
     result.get("supportedVersions").each(Field::string)?;
     capabilities_and_instructions(&result)
@@ -180,13 +197,13 @@ async fn removed_methods(target: &Target) -> Outcome {
         }
         expect_rejection(&target.send(request).await?, 404, METHOD_NOT_FOUND)
     });
-    every(join_all(probes).await)
+    worst(join_all(probes).await)
 }
 
 async fn initialize_names_versions(target: &Target) -> Outcome {
     skip_unless_modern_only(target)?;
     let legacy = target.run.target(target.case, Some(Revision::V2025_11_25));
-    let reply = greeting(&legacy).await;
+    let reply = handshake_reply(&legacy).await;
     target.record(legacy.exchanges.take());
     let reply = reply?;
     skip_unless(reply.result().is_err(), "the server accepts `initialize`")?;
@@ -201,11 +218,11 @@ async fn initialize_names_versions(target: &Target) -> Outcome {
 }
 
 async fn extension_keys(target: &Target) -> Outcome {
-    let reply = greeting(target).await?;
+    let reply = handshake_reply(target).await?;
     let extensions = reply.result()?["capabilities"]["extensions"].as_object();
     let extensions = extensions.filter(|extensions| !extensions.is_empty());
     let extensions = extensions.ok_or_else(|| Stop::skip("the server declares no extension"))?;
-    every(extensions.keys().map(|key| {
+    worst(extensions.keys().map(|key| {
         expect(
             is_prefixed_key(key),
             "an extension's key",

@@ -6,9 +6,14 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::probe::ask;
-use super::shape::Field;
-use crate::suites::table::{every, skip_unless};
-use crate::{Feature, Listing, Outcome, Prerequisite, Reply, Stop, Target, expect};
+use crate::engine::Target;
+use crate::mcp::shape::Field;
+use crate::mcp::{Feature, Listing};
+use crate::model::{Outcome, Prerequisite, Stop, skip_unless, worst};
+use crate::transport::Reply;
+
+pub(super) const LISTS_MAY_CHANGE: &str =
+    "A list may change with time, and nothing outside the server can rule that out.";
 
 /// The case that the list method itself answers to.
 pub(super) async fn lists(target: &Target, feature: Feature) -> Outcome {
@@ -65,7 +70,7 @@ pub(super) async fn each_item(
     feature: Feature,
     check: impl Fn(&Field<'_>) -> Outcome,
 ) -> Outcome {
-    every(
+    worst(
         items(&*listing(target, feature).await?, feature)?
             .iter()
             .map(check),
@@ -128,12 +133,9 @@ pub(super) async fn same_each_time(target: &Target, feature: Feature) -> Outcome
         key_set(&third) != second,
         "the list changed once during the run",
     )?;
-    // A list may change with time, and nothing outside the server can rule that out.
-    expect(
-        false,
+    Err(Stop::violation(
         "three listings in a row",
         "the same items",
         "a change each time",
-    )
-    .map_err(Stop::only_warn)
+    ))
 }

@@ -5,15 +5,22 @@ use std::rc::Rc;
 use serde_json::json;
 
 use super::probe::{
-    HEADER_MISMATCH, INVALID_PARAMS, NO_SUCH_VERSION, UNSUPPORTED_VERSION, VERSION_KEY, bent,
-    bent_once, expect_rejection, without_meta,
+    BARE_400, NO_SUCH_VERSION, VERSION_KEY, expect_rejection, send_modified, send_modified_once,
+    without_meta,
 };
-use super::shape::Field;
-use crate::suites::table::{skip_unless, soften_if};
-use crate::{Outcome, Reply, Revision, Target};
+use crate::engine::Target;
+use crate::mcp::codes::{HEADER_MISMATCH, INVALID_PARAMS, UNSUPPORTED_VERSION};
+use crate::mcp::shape::Field;
+use crate::model::{Except, Exception, Outcome, Revision, skip_unless};
+use crate::transport::Reply;
 
 const CLIENT_INFO_KEY: &str = "io.modelcontextprotocol/clientInfo";
 const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+
+const LEGACY_REFUSAL: Exception = Exception::warns(
+    "a server of both eras answers 400 with another error",
+    "It may have handed the request to its older half, which refuses in its own words.",
+);
 
 cases! { Reads:
     "mcp/meta/no-handshake" => no_handshake,
@@ -21,20 +28,24 @@ cases! { Reads:
     "mcp/meta/client-info-optional" => client_info_optional,
         must "L-08" on MODERN: "A request is served without `clientInfo`.";
     "mcp/meta/version-required" => version_required,
-        must "L-09" on MODERN: "A request with no protocol version in `_meta` gets 400 and -32602.";
+        must "L-09" on MODERN: "A request with no protocol version in `_meta` gets 400 and -32602.",
+        except(&[BARE_400, LEGACY_REFUSAL]);
     "mcp/meta/capabilities-required" => capabilities_required,
-        must "L-09" on MODERN: "A request with no client capabilities in `_meta` gets 400 and -32602.";
+        must "L-09" on MODERN: "A request with no client capabilities in `_meta` gets 400 and -32602.",
+        except(&[BARE_400]);
     "mcp/meta/required" => meta_required,
-        must "L-09" on MODERN: "A request with this revision's headers and no `_meta` gets 400 and -32602.";
+        must "L-09" on MODERN: "A request with this revision's headers and no `_meta` gets 400 and -32602.",
+        except(&[BARE_400, LEGACY_REFUSAL]);
     "mcp/meta/version-unsupported" => version_unsupported,
-        must "L-10" on MODERN: "A version that the server does not support gets 400 and -32022.";
+        must "L-10" on MODERN: "A version that the server does not support gets 400 and -32022.",
+        except(&[BARE_400]);
     "mcp/meta/version-error-data" => version_error_data,
         must "L-10" on MODERN: "Error -32022 lists the supported versions and repeats the requested one.";
 }
 
 async fn no_handshake(target: &Target) -> Outcome {
     let stranger = json!({"name": format!("mcp-conform-{}", target.marker()), "version": "1"});
-    let reply = bent(target, |request| {
+    let reply = send_modified(target, |request| {
         request
             .edit(|message| message["params"]["_meta"][CLIENT_INFO_KEY] = stranger)
             .remark("as a new client")
@@ -43,7 +54,7 @@ async fn no_handshake(target: &Target) -> Outcome {
 }
 
 async fn without(target: &Target, key: &str) -> Outcome<Reply> {
-    bent(target, |request| {
+    send_modified(target, |request| {
         without_meta(request, key).remark(format!("no {key}"))
     })
     .await
@@ -66,7 +77,7 @@ async fn version_required(target: &Target) -> Outcome {
 }
 
 async fn meta_required(target: &Target) -> Outcome {
-    let reply = bent(target, |request| {
+    let reply = send_modified(target, |request| {
         request
             .edit(|message| message["params"] = json!({}))
             .remark("no _meta")
@@ -80,13 +91,12 @@ fn expect_versionless_refused(target: &Target, reply: &Reply) -> Outcome {
     if reply.status == 400 && reply.error_code() == Some(HEADER_MISMATCH) {
         return Ok(());
     }
-    // A server of both eras may hand it to its older half, which refuses in its own words.
     let may_be_legacy = reply.status == 400 && target.spoken_revisions() != Revision::MODERN;
-    soften_if(may_be_legacy, expect_rejection(reply, 400, INVALID_PARAMS))
+    expect_rejection(reply, 400, INVALID_PARAMS).under_if(may_be_legacy, LEGACY_REFUSAL)
 }
 
 async fn unknown_version(target: &Target) -> Outcome<Rc<Reply>> {
-    bent_once(target, &format!("version {NO_SUCH_VERSION}"), |request| {
+    send_modified_once(target, &format!("version {NO_SUCH_VERSION}"), |request| {
         request
             .header("mcp-protocol-version", NO_SUCH_VERSION)
             .edit(|message| message["params"]["_meta"][VERSION_KEY] = json!(NO_SUCH_VERSION))

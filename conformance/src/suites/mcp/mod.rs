@@ -7,6 +7,7 @@ mod caching;
 mod challenge;
 mod headers;
 mod interop;
+mod interop_http;
 mod jsonrpc;
 mod lifecycle;
 mod lists;
@@ -15,11 +16,10 @@ mod oauth;
 mod oauth_documents;
 mod origin;
 mod pagination;
-pub(crate) mod probe;
+mod probe;
 mod prompts;
 mod resources;
 mod sessions;
-pub(crate) mod shape;
 mod source;
 mod streams;
 mod tool_schemas;
@@ -27,7 +27,8 @@ mod tools;
 mod transport;
 mod utilities;
 
-use crate::{Runs, Suite, audit};
+use crate::engine::{Runs, Suite};
+use crate::mcp::audit;
 
 /// Judges any MCP server, on each revision that it speaks.
 pub const MCP: Suite = Suite::new(

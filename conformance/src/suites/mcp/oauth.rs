@@ -7,10 +7,22 @@ use super::challenge::refusal;
 use super::oauth_documents::{
     Document, SERVER_METADATA, authorization_server, fetch, offer, well_known,
 };
-use super::shape::Field;
 use crate::config::is_loopback;
-use crate::suites::table::{skip_unless, soften_if, wherever_possible};
-use crate::{Ending, Outcome, Stop, Target, expect, expect_eq};
+use crate::engine::Target;
+use crate::mcp::shape::Field;
+use crate::model::{
+    Except, Exception, Outcome, Stop, expect, expect_eq, skip_unless, worst_or_skip,
+};
+use crate::transport::Ending;
+
+const UNREACHABLE: Exception = Exception::warns(
+    "the metadata is on another host, which does not answer",
+    "This network may not be allowed to reach that host.",
+);
+const ORIGIN_OR_PUBLIC_URL: Exception = Exception::warns(
+    "`resource` is the bare origin, or another origin while the target is on loopback",
+    "MCP allows the bare origin, and a local run may well carry the public URL.",
+);
 
 cases! { Reads:
     "mcp/oauth/challenge-names-metadata" => challenge_names_metadata,
@@ -20,15 +32,18 @@ cases! { Reads:
     "mcp/oauth/no-offline-access" => no_offline_access,
         should "AUTH-10" on MODERN: "Neither the challenge nor the resource metadata asks for `offline_access`.";
     "mcp/oauth/resource-metadata-found" => resource_metadata_found,
-        must "AUTH-07" on SINCE_06: "The resource metadata is where the challenge says, or else at a well-known URL.";
+        must "AUTH-07" on SINCE_06: "The resource metadata is where the challenge says, or else at a well-known URL.",
+        except(&[UNREACHABLE]);
     "mcp/oauth/resource-metadata" => resource_metadata,
         must "AUTH-08" on SINCE_06: "The resource metadata is JSON that names the resource and at least one authorization server.";
     "mcp/oauth/resource-identifier" => resource_identifier,
-        must "AUTH-09" on SINCE_06: "`resource` is the endpoint's URL, to the last slash.";
+        must "AUTH-09" on SINCE_06: "`resource` is the endpoint's URL, to the last slash.",
+        except(&[ORIGIN_OR_PUBLIC_URL]);
     "mcp/oauth/server-metadata-on-origin" => server_metadata_on_origin,
         should "AUTH-14" on ONLY_03: "The authorization server's metadata is on the endpoint's own origin.";
     "mcp/oauth/server-metadata-found" => server_metadata_found,
-        must "AUTH-15" on SINCE_06: "The authorization server has metadata at a well-known URL.";
+        must "AUTH-15" on SINCE_06: "The authorization server has metadata at a well-known URL.",
+        except(&[UNREACHABLE]);
     "mcp/oauth/issuer" => issuer,
         must "AUTH-16" on SINCE_06: "`issuer` is the very string that the resource metadata gave.";
     "mcp/oauth/code-flow" => with_server_metadata(code_flow),
@@ -50,9 +65,7 @@ fn expect_found(document: &Document) -> Outcome {
     )?;
     let subject = &document.url[..Position::AfterPath];
     if document.reply.ending == Ending::Silent {
-        return Err(Stop::violation(subject, "metadata", "no answer")
-            .hint("This network may not be allowed to reach that host.")
-            .only_warn());
+        return Err(Stop::violation(subject, "metadata", "no answer").under(UNREACHABLE));
     }
     expect(
         document.json().is_some(),
@@ -145,11 +158,10 @@ async fn resource_identifier(target: &Target) -> Outcome {
     {
         return Ok(());
     }
-    // MCP allows the bare origin, and a local run may well carry the public URL.
     let is_elsewhere = Url::parse(resource).is_ok_and(|url| url.origin() != endpoint.origin());
-    soften_if(
+    expect_eq("`metadata.resource`", resource, exact).under_if(
         is_origin || (is_elsewhere && is_loopback(endpoint)),
-        expect_eq("`metadata.resource`", resource, exact),
+        ORIGIN_OR_PUBLIC_URL,
     )
 }
 
@@ -233,5 +245,5 @@ async fn https(target: &Target) -> Outcome {
         ];
         checks.extend(endpoints.map(|name| check(&metadata.get(name))));
     }
-    wherever_possible(checks, LOCAL)
+    worst_or_skip(checks, LOCAL)
 }

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use http::HeaderMap;
 use serde_json::Value;
 use url::{Host, Url};
 
 use super::challenge::{Challenge, refusal};
 use crate::config::is_loopback;
-use crate::suites::table::skip_unless;
-use crate::{Ending, Outcome, Reply, Request, Revision, Stop, Target};
+use crate::engine::Target;
+use crate::model::{Outcome, Revision, Stop, skip_unless};
+use crate::transport::{Ending, Reply, Request};
 
 const RESOURCE_METADATA: &str = "oauth-protected-resource";
 pub(super) const SERVER_METADATA: &str = "oauth-authorization-server";
@@ -64,9 +64,7 @@ pub(super) async fn fetch(target: &Target, url: Url) -> Outcome<Document> {
     let request = Request::get(url.clone()).header("accept", "application/json");
     let reply = match target.send(request.listen_for(Duration::ZERO)).await {
         // Another party's host, which this network may not be allowed to reach.
-        Err(_) if url.origin() != target.config().url.origin() => {
-            Reply::new(0, HeaderMap::new(), Ending::Silent)
-        }
+        Err(_) if url.origin() != target.config().url.origin() => Reply::silent(),
         reply => reply?,
     };
     Ok(Document { url, reply })

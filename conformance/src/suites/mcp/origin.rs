@@ -4,16 +4,18 @@ use std::rc::Rc;
 
 use http::Method;
 
-use super::probe::{bent_once, ordinary};
-use crate::suites::table::skip_unless;
-use crate::{Outcome, Reply, Request, Stop, Target, expect};
+use super::probe::{ordinary, send_modified_once};
+use crate::engine::Target;
+use crate::model::{Outcome, Stop, expect, skip_unless};
+use crate::transport::{Reply, Request};
 
 /// Only ever a header's value. No page can have it, so no list of allowed origins does.
 const FOREIGN: &str = "https://mcp-conform.invalid";
 
 cases! { Reads:
     "mcp/origin/validated" => validated,
-        must "T-13": "`Origin` is checked, so that a web page cannot reach a local server by DNS rebinding.";
+        must "T-13": "`Origin` is checked, so that a web page cannot reach a local server by DNS rebinding.",
+        only_warns("Which origins are invalid is the server's choice.");
     "mcp/origin/refused-403" => refused_403,
         must "T-13" on SINCE_11: "An origin that the server refuses gets 403.";
     "mcp/origin/preflight" => preflight_succeeds,
@@ -23,7 +25,7 @@ cases! { Reads:
 }
 
 async fn from_page(target: &Target, origin: &str) -> Outcome<Rc<Reply>> {
-    bent_once(target, &format!("Origin: {origin}"), |request| {
+    send_modified_once(target, &format!("Origin: {origin}"), |request| {
         request.header("origin", origin)
     })
     .await
@@ -33,15 +35,13 @@ async fn validated(target: &Target) -> Outcome {
     if from_page(target, FOREIGN).await?.result().is_err() {
         return Ok(());
     }
-    // Which origins are invalid is the server's choice, so this is never a failure.
     skip_unless(
         target.config().is_loopback(),
         "a public server may allow every origin",
     )?;
     Err(
         Stop::violation("the answer to a foreign page", "a refusal", "a result")
-            .hint("This matters if the server is meant to run on people's own machines.")
-            .only_warn(),
+            .hint("This matters if the server is meant to run on people's own machines."),
     )
 }
 

@@ -4,10 +4,12 @@ use futures::future::join_all;
 use serde_json::json;
 
 use super::lists::listing;
-use super::probe::{INVALID_PARAMS, ask};
-use super::shape::Field;
-use crate::suites::table::{every, skip_unless, wherever_possible};
-use crate::{Feature, Listing, Outcome, Stop, Target};
+use super::probe::ask;
+use crate::engine::Target;
+use crate::mcp::codes::INVALID_PARAMS;
+use crate::mcp::shape::{Field, NULL_MEMBER};
+use crate::mcp::{Feature, Listing};
+use crate::model::{Outcome, Stop, skip_unless, worst, worst_or_skip};
 
 const LISTS: [Feature; 4] = [
     Feature::Tools,
@@ -19,7 +21,8 @@ pub(super) const ONE_PAGE: &str = "no list has a second page";
 
 cases! { Reads:
     "mcp/pagination/cursor-is-string" => cursor_is_string,
-        must "PAGE-01": "`nextCursor` is a string, or is left out.";
+        must "PAGE-01": "`nextCursor` is a string, or is left out.",
+        except(&[NULL_MEMBER]);
     "mcp/pagination/ends" => ends,
         advice "FIELD-07": "Following the cursors leads to a last page.";
     "mcp/pagination/cursor-stable" => cursor_stable,
@@ -35,7 +38,7 @@ pub(super) async fn each_list(
     check: impl AsyncFn(Feature, &Listing) -> Outcome,
 ) -> Outcome {
     let checks = LISTS.map(async |feature| check(feature, &*listing(target, feature).await?).await);
-    wherever_possible(join_all(checks).await, none)
+    worst_or_skip(join_all(checks).await, none)
 }
 
 async fn cursor_is_string(target: &Target) -> Outcome {
@@ -51,7 +54,7 @@ async fn cursor_is_string(target: &Target) -> Outcome {
             .pages
             .iter()
             .map(|page| Field::new(feature.method(), page));
-        every(pages.map(|page| page.get("nextCursor").optional(Field::string)))
+        worst(pages.map(|page| page.get("nextCursor").optional(Field::string)))
     })
     .await
 }

@@ -1,19 +1,14 @@
-//! The requests that several families bend, and the answers that they expect.
+//! The requests that several families modify, and the answers that they expect.
 
 use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::suites::table::{skip_unless, soften_if};
-use crate::{Feature, Outcome, Prerequisite, Reply, Request, Revision, Session, Target, expect};
-
-pub(crate) const PARSE_ERROR: i64 = -32700;
-pub(crate) const INVALID_REQUEST: i64 = -32600;
-pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
-pub(crate) const INVALID_PARAMS: i64 = -32602;
-pub(crate) const HEADER_MISMATCH: i64 = -32020;
-pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
+use crate::engine::Target;
+use crate::mcp::{Feature, Session};
+use crate::model::{Except, Exception, Outcome, Prerequisite, Revision, expect, skip_unless};
+use crate::transport::{Reply, Request, Trouble};
 
 /// The name of a tool or a prompt that no server has.
 pub(super) const NO_SUCH_NAME: &str = "mcp-conform-no-such-name";
@@ -22,6 +17,11 @@ pub(super) const NO_SUCH_VERSION: &str = "1999-01-01";
 pub(super) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 /// How long to listen to a stream that stays open.
 pub(super) const A_MOMENT: Duration = Duration::from_millis(100);
+
+pub(super) const BARE_400: Exception = Exception::warns(
+    "the answer is 400 with no JSON-RPC error",
+    "A gateway may have refused the request before the server saw it.",
+);
 
 /// The features that have a capability of their own.
 pub(super) const FEATURES: [Feature; 3] = [Feature::Tools, Feature::Prompts, Feature::Resources];
@@ -33,12 +33,12 @@ pub(super) fn ordinary(session: &Session<'_>) -> Request {
         .find(|feature| session.declares(feature.capability()));
     match declared {
         Some(feature) => session.request(feature.method(), json!({})),
-        None if session.target.revision().is_modern() => session.opening(),
+        None if session.target.revision().is_modern() => session.handshake_request(),
         None => session.request("ping", json!({})),
     }
 }
 
-/// The reply to the ordinary request. Unless that works, a bent one shows nothing.
+/// The reply to the ordinary request. Unless that works, a modified one shows nothing.
 pub(super) async fn control(target: &Target) -> Outcome<Rc<Reply>> {
     let send = async |target: &Target| {
         let reply = target.send(ordinary(&target.session().await?)).await?;
@@ -51,7 +51,7 @@ pub(super) async fn control(target: &Target) -> Outcome<Rc<Reply>> {
 }
 
 /// Sends the ordinary request with one thing changed.
-pub(super) async fn bent(
+pub(super) async fn send_modified(
     target: &Target,
     change: impl FnOnce(Request) -> Request,
 ) -> Outcome<Reply> {
@@ -62,20 +62,25 @@ pub(super) async fn bent(
 }
 
 /// The same, once for all the cases that ask. `remark` names the change.
-pub(super) async fn bent_once(
+pub(super) async fn send_modified_once(
     target: &Target,
     remark: &str,
     change: impl FnOnce(Request) -> Request,
 ) -> Outcome<Rc<Reply>> {
-    let send = async |target: &Target| bent(target, |request| change(request).remark(remark)).await;
+    let send = async |target: &Target| {
+        send_modified(target, |request| change(request).remark(remark)).await
+    };
     target.shared(remark, send).await
 }
 
-/// Sends a request for which silence or a gateway's error is itself a finding.
-pub(super) async fn send_for_any_status(target: &Target, request: Request) -> Outcome<Reply> {
-    match target.send(request.clone().judge_any_status()).await? {
-        // The client then waits the throttle out.
-        reply if reply.status == 429 => target.send(request).await,
+/// Sends a read for which silence or a gateway's error is itself a finding.
+pub(super) async fn send_for_any_status(
+    target: &Target,
+    request: Request,
+) -> Result<Reply, Trouble> {
+    match target.try_send(&request.clone().judge_any_status()).await? {
+        // The throttle is then waited out.
+        reply if reply.status == 429 => target.try_send(&request).await,
         reply => Ok(reply),
     }
 }
@@ -89,20 +94,22 @@ pub(super) async fn ask(target: &Target, method: &str, params: Value) -> Outcome
     Ok(reply)
 }
 
-/// Sends an opening request, and has any session that it opens ended with the run.
-pub(super) async fn open(
+/// Sends the first request of a handshake, and has any session that it opens ended with the run.
+pub(super) async fn send_handshake(
     target: &Target,
     change: impl FnOnce(Request) -> Request,
 ) -> Outcome<Reply> {
-    let unopened = target.unopened();
-    let reply = target.send(change(unopened.opening())).await?;
-    unopened.after(reply.clone());
+    let session = target.before_handshake();
+    let reply = target.send(change(session.handshake_request())).await?;
+    session.after(reply.clone());
     Ok(reply)
 }
 
-/// The reply that opened the shared session.
-pub(super) async fn greeting(target: &Target) -> Outcome<Rc<Reply>> {
-    target.greeting(target.config().main_token()).await
+/// The reply to the handshake of the shared session.
+pub(super) async fn handshake_reply(target: &Target) -> Outcome<Rc<Reply>> {
+    Ok(target
+        .handshake_reply(target.config().main_token())
+        .await??)
 }
 
 pub(super) fn no_such_tool(session: &Session<'_>) -> Request {
@@ -129,22 +136,11 @@ pub(super) fn skip_unless_modern_only(target: &Target) -> Outcome {
     skip_unless(is_modern_only, "the server speaks earlier revisions too")
 }
 
-/// Skips a result that asks the client for more, or that an extension defines.
-pub(crate) fn skip_unless_complete(result: &Value) -> Outcome {
-    let is_complete = result["resultType"]
-        .as_str()
-        .is_none_or(|kind| kind == "complete");
-    skip_unless(is_complete, "the result is not a final one")
-}
-
 /// A status and an error code together, as 2026-07-28 fixes them.
 pub(super) fn expect_rejection(reply: &Reply, status: u16, code: i64) -> Outcome {
     skip_if_forbidden(reply)?;
     let holds = reply.status == status && reply.error_code() == Some(code);
     let may_be_a_gateway = reply.status == 400 && status == 400 && reply.error().is_none();
     let expected = format!("{status} error {code}");
-    soften_if(
-        may_be_a_gateway,
-        expect(holds, "the answer", expected, reply.summary()),
-    )
+    expect(holds, "the answer", expected, reply.summary()).under_if(may_be_a_gateway, BARE_400)
 }

@@ -2,12 +2,21 @@
 
 use serde_json::{Map, Value, json};
 
-use super::lists::{declared, each_item, listing, lists, same_each_time};
-use super::probe::{INVALID_PARAMS, NO_SUCH_NAME, ask, skip_if_forbidden, skip_unless_complete};
-use super::shape::{Field, content_block, named};
-use crate::Feature::Prompts;
-use crate::suites::table::every;
-use crate::{Outcome, Request, Stop, Target};
+use super::lists::{LISTS_MAY_CHANGE, declared, each_item, listing, lists, same_each_time};
+use super::probe::{NO_SUCH_NAME, ask, skip_if_forbidden};
+use crate::engine::Target;
+use crate::mcp::Feature::Prompts;
+use crate::mcp::codes::INVALID_PARAMS;
+use crate::mcp::shape::{
+    EARLY_RESOURCE_LINK, Field, NULL_MEMBER, content_block, named, skip_unless_complete,
+};
+use crate::model::{Exception, Outcome, Stop, worst};
+use crate::transport::Request;
+
+const PROMPT_REFUSED: Exception = Exception::warns(
+    "a listed prompt that needs no argument gets an error",
+    "It may depend on a service that is down.",
+);
 
 cases! { Reads:
     "mcp/prompts/declared" => declared(Prompts),
@@ -15,11 +24,14 @@ cases! { Reads:
     "mcp/prompts/list" => lists(Prompts),
         must "PR-01": "Each page of `prompts/list` has an array of `prompts`.";
     "mcp/prompts/definition" => each_item(Prompts, definition),
-        must "PR-01": "A prompt has a name, and so has each of its arguments.";
+        must "PR-01": "A prompt has a name, and so has each of its arguments.",
+        except(&[NULL_MEMBER]);
     "mcp/prompts/same-each-time" => same_each_time(Prompts),
-        must "PR-04" on MODERN: "Which prompts are listed does not depend on the connection or on earlier requests.";
+        must "PR-04" on MODERN: "Which prompts are listed does not depend on the connection or on earlier requests.",
+        only_warns(LISTS_MAY_CHANGE);
     "mcp/prompts/get" => get,
-        must "PR-02": "`prompts/get` returns `messages`, each with a role and one content block.";
+        must "PR-02": "`prompts/get` returns `messages`, each with a role and one content block.",
+        except(&[PROMPT_REFUSED, NULL_MEMBER, EARLY_RESOURCE_LINK]);
     "mcp/prompts/unknown-prompt" => unknown_prompt,
         should "PR-03": "A prompt that does not exist gets -32602.";
     "mcp/prompts/missing-argument" => missing_argument,
@@ -28,12 +40,12 @@ cases! { Reads:
 
 fn definition(prompt: &Field<'_>) -> Outcome {
     let argument = |argument: &Field<'_>| {
-        every([
+        worst([
             named(argument),
             argument.get("required").optional(Field::boolean),
         ])
     };
-    every([
+    worst([
         named(prompt),
         prompt
             .get("arguments")
@@ -71,7 +83,7 @@ async fn get(target: &Target) -> Outcome {
     skip_if_forbidden(&reply)?;
     let result = reply.result().map_err(|stop| match is_guess {
         true => Stop::skip("the prompt refused made-up arguments"),
-        false => stop.only_warn(),
+        false => stop.under(PROMPT_REFUSED),
     })?;
     skip_unless_complete(result)?;
     Field::new("result", result)

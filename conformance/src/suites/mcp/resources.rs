@@ -5,16 +5,30 @@ use std::sync::LazyLock;
 use jsonschema::Validator;
 use serde_json::{Value, json};
 
-use super::lists::{declared, each_item, items, listing, lists, same_each_time};
-use super::probe::{INVALID_PARAMS, NO_SUCH_URI, ask, skip_if_forbidden, skip_unless_complete};
-use super::shape::{Field, named, resource_contents};
-use crate::Feature::{ResourceTemplates, Resources};
-use crate::suites::table::{every, skip_unless, soften_if, wherever_possible};
-use crate::{Outcome, Request, Stop, Target};
+use super::lists::{LISTS_MAY_CHANGE, declared, each_item, items, listing, lists, same_each_time};
+use super::probe::{NO_SUCH_URI, ask, skip_if_forbidden};
+use crate::engine::Target;
+use crate::mcp::Feature::{ResourceTemplates, Resources};
+use crate::mcp::codes::{INVALID_PARAMS, RESOURCE_NOT_FOUND};
+use crate::mcp::shape::{Field, NULL_MEMBER, named, resource_contents, skip_unless_complete};
+use crate::model::{Except, Exception, Outcome, Stop, skip_unless, worst, worst_or_skip};
+use crate::transport::Request;
 
-const RESOURCE_NOT_FOUND: i64 = -32002;
 /// A resource that is said to be larger is left unread.
 const MAX_SIZE: u64 = 4 << 20;
+
+const LOOSE_URI: Exception = Exception::warns(
+    "the URI breaks RFC 3986 but parses as a URL",
+    "Clients take a space or an accent in a URI.",
+);
+const LOOSE_TEMPLATE: Exception = Exception::warns(
+    "the template breaks RFC 6570 but its braces match",
+    "SDKs take more in a variable's name than the RFC does.",
+);
+const READ_REFUSED: Exception = Exception::warns(
+    "a listed resource gets an error",
+    "It may have gone since it was listed, or be behind a service that is down.",
+);
 
 cases! { Reads:
     "mcp/resources/declared" => declared(Resources),
@@ -22,13 +36,17 @@ cases! { Reads:
     "mcp/resources/list" => lists(Resources),
         must "RES-01": "Each page of `resources/list` has an array of `resources`.";
     "mcp/resources/definition" => each_item(Resources, definition),
-        must "RES-01": "A resource has a name and a valid URI.";
+        must "RES-01": "A resource has a name and a valid URI.",
+        except(&[LOOSE_URI, NULL_MEMBER]);
     "mcp/resources/annotations" => annotations,
-        must "RES-06": "In a resource's annotations, the audience is \"user\" or \"assistant\" and the priority is from 0 to 1.";
+        must "RES-06": "In a resource's annotations, the audience is \"user\" or \"assistant\" and the priority is from 0 to 1.",
+        except(&[NULL_MEMBER]);
     "mcp/resources/same-each-time" => same_each_time(Resources),
-        must "RES-07" on MODERN: "Which resources are listed does not depend on the connection or on earlier requests.";
+        must "RES-07" on MODERN: "Which resources are listed does not depend on the connection or on earlier requests.",
+        only_warns(LISTS_MAY_CHANGE);
     "mcp/resources/read" => read,
-        must "RES-02": "`resources/read` returns `contents`, each with a URI and either text or Base64.";
+        must "RES-02": "`resources/read` returns `contents`, each with a URI and either text or Base64.",
+        except(&[READ_REFUSED, NULL_MEMBER]);
     "mcp/resources/unknown-32002" => unknown(RESOURCE_NOT_FOUND),
         should "RES-04" on LEGACY: "A resource that does not exist gets -32002.";
     "mcp/resources/unknown-32602" => unknown(INVALID_PARAMS),
@@ -36,7 +54,8 @@ cases! { Reads:
     "mcp/resources/templates-list" => lists(ResourceTemplates),
         must "RES-03": "Each page of `resources/templates/list` has an array of `resourceTemplates`.";
     "mcp/resources/template-definition" => each_item(ResourceTemplates, template_definition),
-        must "RES-03": "A resource template has a name and a URI template.";
+        must "RES-03": "A resource template has a name and a URI template.",
+        except(&[LOOSE_TEMPLATE, NULL_MEMBER]);
 }
 
 /// Whether `text` has a JSON Schema format, which spares us two grammars.
@@ -55,14 +74,11 @@ fn definition(resource: &Field<'_>) -> Outcome {
     static URI: LazyLock<Option<Validator>> = LazyLock::new(|| format("uri"));
     let uri = resource.get("uri");
     let check = uri.string().and_then(|text| {
-        // Clients take a space or an accent in a URI, but not a missing scheme.
         let is_usable = url::Url::parse(text).is_ok();
-        soften_if(
-            is_usable,
-            uri.expect(has_format(&URI, &uri), "a URI, by RFC 3986", "other text"),
-        )
+        uri.expect(has_format(&URI, &uri), "a URI, by RFC 3986", "other text")
+            .under_if(is_usable, LOOSE_URI)
     });
-    every([
+    worst([
         named(resource),
         check,
         resource.get("mimeType").optional(Field::string),
@@ -73,18 +89,15 @@ fn template_definition(template: &Field<'_>) -> Outcome {
     static TEMPLATE: LazyLock<Option<Validator>> = LazyLock::new(|| format("uri-template"));
     let uri = template.get("uriTemplate");
     let check = uri.string().and_then(|text| {
-        // SDKs take more in a variable's name than the RFC does.
         let is_usable = text.matches('{').count() == text.matches('}').count();
-        soften_if(
-            is_usable,
-            uri.expect(
-                has_format(&TEMPLATE, &uri),
-                "a template, by RFC 6570",
-                "other text",
-            ),
+        uri.expect(
+            has_format(&TEMPLATE, &uri),
+            "a template, by RFC 6570",
+            "other text",
         )
+        .under_if(is_usable, LOOSE_TEMPLATE)
     });
-    every([named(template), check])
+    worst([named(template), check])
 }
 
 async fn annotations(target: &Target) -> Outcome {
@@ -108,9 +121,9 @@ async fn annotations(target: &Target) -> Outcome {
                 number,
             )
         });
-        every([audience, priority])
+        worst([audience, priority])
     });
-    wherever_possible(checks, "no resource has annotations")
+    worst_or_skip(checks, "no resource has annotations")
 }
 
 /// A request for the first listed resource that is not known to be large.
@@ -136,8 +149,7 @@ pub(super) async fn read_request(target: &Target) -> Outcome<Request> {
 async fn read(target: &Target) -> Outcome {
     let reply = target.send(read_request(target).await?).await?;
     skip_if_forbidden(&reply)?;
-    // It may have gone since it was listed, or be behind a service that is down.
-    let result = reply.result().map_err(Stop::only_warn)?;
+    let result = reply.result().under(READ_REFUSED)?;
     skip_unless_complete(result)?;
     Field::new("result", result)
         .get("contents")

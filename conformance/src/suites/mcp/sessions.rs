@@ -4,12 +4,20 @@ use std::rc::Rc;
 
 use http::Method;
 
-use super::probe::{bent, bent_once, control, greeting, ordinary, skip_unless_modern_only};
-use crate::suites::table::{skip_unless, soften_if};
-use crate::{Outcome, Reply, Stop, Target, expect};
+use super::probe::{
+    control, handshake_reply, ordinary, send_modified, send_modified_once, skip_unless_modern_only,
+};
+use crate::engine::Target;
+use crate::model::{Except, Exception, Outcome, Stop, expect, skip_unless};
+use crate::transport::Reply;
 
 /// Two random ids of even 64 bits differ in more places than this, all but always.
 const MIN_DIFFERING_BYTES: usize = 6;
+
+const STILL_SERVED: Exception = Exception::warns(
+    "the session is still served after DELETE",
+    "DELETE only asks. A server that goes on serving the session has not ended it.",
+);
 
 cases! { Reads:
     "mcp/sessions/id-characters" => id_characters,
@@ -19,7 +27,8 @@ cases! { Reads:
     "mcp/sessions/missing-id-400" => missing_id,
         should "T-18" on LEGACY: "A request without the session id that the server needs gets 400.";
     "mcp/sessions/ended-404" => ended,
-        must "T-19" on LEGACY: "The id of an ended session gets 404, which tells the client to start a new one.";
+        must "T-19" on LEGACY: "The id of an ended session gets 404, which tells the client to start a new one.",
+        except(&[STILL_SERVED]);
     "mcp/sessions/old-headers-ignored" => old_headers_ignored,
         should "T-11" on MODERN: "A server with no earlier revision ignores `Mcp-Session-Id` and `Last-Event-ID`.";
     "mcp/sessions/none-issued" => none_issued,
@@ -27,7 +36,7 @@ cases! { Reads:
 }
 
 async fn shared_id(target: &Target) -> Outcome<Vec<u8>> {
-    greeting(target).await?;
+    handshake_reply(target).await?;
     let id = target.session().await?.id().map(<[u8]>::to_vec);
     id.ok_or_else(|| Stop::skip("the server has no sessions"))
 }
@@ -65,7 +74,7 @@ async fn id_unguessable(target: &Target) -> Outcome {
 
 async fn missing_id(target: &Target) -> Outcome {
     shared_id(target).await?;
-    let reply = bent(target, |request| {
+    let reply = send_modified(target, |request| {
         request.without("mcp-session-id").remark("no session id")
     })
     .await?;
@@ -88,15 +97,18 @@ async fn ended(target: &Target) -> Outcome {
         "the server does not let a client end a session",
     )?;
 
-    let request = ordinary(&session).bent().remark("the ended session's id");
+    let request = ordinary(&session)
+        .unusual()
+        .remark("the ended session's id");
     let reply = target.send(request).await?;
-    // DELETE only asks. A server that goes on serving the session has not ended it.
-    soften_if(reply.result().is_ok(), reply.expect_status(404))
+    reply
+        .expect_status(404)
+        .under_if(reply.result().is_ok(), STILL_SERVED)
 }
 
 async fn with_old_headers(target: &Target) -> Outcome<Rc<Reply>> {
     skip_unless_modern_only(target)?;
-    bent_once(target, "a session id and an event id", |request| {
+    send_modified_once(target, "a session id and an event id", |request| {
         request
             .header("mcp-session-id", "mcp-conform-old-session")
             .header("last-event-id", "1")
@@ -109,7 +121,10 @@ async fn old_headers_ignored(target: &Target) -> Outcome {
 }
 
 async fn none_issued(target: &Target) -> Outcome {
-    let replies = [with_old_headers(target).await?, greeting(target).await?];
+    let replies = [
+        with_old_headers(target).await?,
+        handshake_reply(target).await?,
+    ];
     let is_issued = replies
         .iter()
         .any(|reply| reply.headers.contains_key("mcp-session-id"));

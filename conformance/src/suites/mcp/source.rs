@@ -1,6 +1,6 @@
 //! Where each row of the ledger is written down.
 
-use crate::{Requirement, Revision};
+use crate::model::{Requirement, Revision};
 
 /// The page of the newest revision that has the rule.
 pub(super) fn of(requirement: &Requirement) -> String {

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use http::Method;
 
-use super::probe::{A_MOMENT, bent, control, greeting, send_for_any_status};
-use crate::suites::table::skip_unless;
-use crate::{Ending, Outcome, Reply, Stop, Target, expect};
+use super::probe::{A_MOMENT, control, handshake_reply, send_for_any_status, send_modified};
+use crate::engine::Target;
+use crate::model::{Outcome, Stop, expect, skip_unless};
+use crate::transport::{Ending, Reply};
 
 /// Waited out only by a stream that stays open after its response.
 const TIME_TO_END: Duration = Duration::from_secs(2);
@@ -35,7 +36,7 @@ async fn get_reply(target: &Target) -> Outcome<Rc<Reply>> {
             .await?
             .bare(Method::GET)
             .listen_for(A_MOMENT);
-        send_for_any_status(target, request).await
+        Ok(send_for_any_status(target, request).await?)
     };
     target.shared("GET", listen).await
 }
@@ -92,7 +93,7 @@ async fn ends_after_response(target: &Target) -> Outcome {
     if streamed_control(target).await?.ending == Ending::Closed {
         return Ok(());
     }
-    let reply = bent(target, |request| request.listen_for(TIME_TO_END)).await?;
+    let reply = send_modified(target, |request| request.listen_for(TIME_TO_END)).await?;
     if reply.ending == Ending::Closed {
         return Ok(());
     }
@@ -114,7 +115,7 @@ async fn ends_after_response(target: &Target) -> Outcome {
 
 async fn priming_event(target: &Target) -> Outcome {
     streamed_control(target).await?;
-    let reply = bent(target, |request| request).await?;
+    let reply = send_modified(target, |request| request).await?;
     let first = reply
         .events
         .iter()
@@ -129,7 +130,10 @@ async fn priming_event(target: &Target) -> Outcome {
 }
 
 async fn event_ids_unique(target: &Target) -> Outcome {
-    let (opening, first) = (greeting(target).await?, streamed_control(target).await?);
+    let (handshake, first) = (
+        handshake_reply(target).await?,
+        streamed_control(target).await?,
+    );
     skip_unless(
         first.events.iter().any(|event| event.id.is_some()),
         "events have no ids",
@@ -139,8 +143,8 @@ async fn event_ids_unique(target: &Target) -> Outcome {
         target.session().await?.id().is_some(),
         "the server has no sessions",
     )?;
-    let second = bent(target, |request| request).await?;
-    let events = [&*opening, &*first, &second]
+    let second = send_modified(target, |request| request).await?;
+    let events = [&*handshake, &*first, &second]
         .into_iter()
         .flat_map(|reply| &reply.events);
     let ids: Vec<_> = events

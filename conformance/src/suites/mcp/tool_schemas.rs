@@ -5,24 +5,37 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::lists::{each_item, items, listing};
-use super::shape::Field;
-use crate::Feature::Tools;
-use crate::suites::table::{every, skip_unless, soften_if, wherever_possible};
-use crate::{Listing, Outcome, Stop, Target, schema};
+use crate::engine::Target;
+use crate::mcp::Feature::Tools;
+use crate::mcp::shape::{Field, NULL_MEMBER};
+use crate::mcp::{Listing, schema};
+use crate::model::{Except, Exception, Outcome, Stop, skip_unless, worst, worst_or_skip};
 
 const HEADER_MARK: &str = "x-mcp-header";
 /// More headers than any HTTP server takes. Marks beyond these go unchecked.
 const MAX_MARKS: usize = 1000;
 
+const INVALID_FORMAT: Exception = Exception::warns(
+    "only a format is broken, as by a pattern that does not compile",
+    "A pattern may use syntax that another engine has, and formats only annotate.",
+);
+const INDIRECT_TYPE: Exception = Exception::warns(
+    "the argument's type is a union, or is given by reference",
+    "Nothing says how such a type is to be read.",
+);
+
 cases! { Reads:
     "mcp/tools/input-schema-object" => each_item(Tools, |tool| describes_an_object(&tool.get("inputSchema"))),
         must "TOOL-02": "A tool has an `inputSchema` whose type is \"object\".";
     "mcp/tools/output-schema-object" => output_schema_object,
-        must "TOOL-06" on FROM_06_TO_11: "An `outputSchema` has the type \"object\".";
+        must "TOOL-06" on FROM_06_TO_11: "An `outputSchema` has the type \"object\".",
+        except(&[NULL_MEMBER]);
     "mcp/tools/schemas-valid" => schemas_valid,
-        must "TOOL-03" on SINCE_11: "A tool's schemas are valid in the dialect that they name, or else in 2020-12.";
+        must "TOOL-03" on SINCE_11: "A tool's schemas are valid in the dialect that they name, or else in 2020-12.",
+        except(&[INVALID_FORMAT]);
     "mcp/tools/header-marks" => header_marks,
-        must "TOOL-17" on MODERN: "Each `x-mcp-header` is a distinct header name, on a string, integer or boolean that only `properties` lead to.";
+        must "TOOL-17" on MODERN: "Each `x-mcp-header` is a distinct header name, on a string, integer or boolean that only `properties` lead to.",
+        except(&[INDIRECT_TYPE]);
     "mcp/tools/no-top-level-combinator" => each_item(Tools, no_top_level_combinator),
         advice "FIELD-05": "An `inputSchema` has no `oneOf`, `anyOf` or `allOf` at its top. Model APIs refuse the whole conversation otherwise.";
     "mcp/tools/properties-typed" => each_item(Tools, properties_typed),
@@ -43,7 +56,7 @@ async fn output_schema_object(target: &Target) -> Outcome {
         .iter()
         .filter(|tool| tool.value().get("outputSchema").is_some());
     let checks = typed.map(|tool| tool.get("outputSchema").optional(describes_an_object));
-    wherever_possible(checks, "no tool has an outputSchema")
+    worst_or_skip(checks, "no tool has an outputSchema")
 }
 
 async fn schemas_valid(target: &Target) -> Outcome {
@@ -54,7 +67,7 @@ async fn schemas_valid(target: &Target) -> Outcome {
         let schemas = tools
             .iter()
             .flat_map(|tool| [tool.get("inputSchema"), tool.get("outputSchema")]);
-        wherever_possible(
+        worst_or_skip(
             schemas.map(|schema| valid_in_its_dialect(&schema)),
             "no schema is in a dialect that the harness knows",
         )
@@ -92,17 +105,18 @@ fn valid_in_its_dialect(schema: &Field<'_>) -> Outcome {
     let Err(error) = validate(schema.value()) else {
         return Ok(());
     };
-    // A pattern may use syntax that another engine has, and formats only annotate.
     let is_format = matches!(
         error.kind(),
         jsonschema::error::ValidationErrorKind::Format { .. }
     );
     let actual = format!("an invalid `{}`", error.instance_path());
-    soften_if(is_format, schema.expect(false, "a valid schema", actual))
+    schema
+        .expect(false, "a valid schema", actual)
+        .under_if(is_format, INVALID_FORMAT)
 }
 
 fn no_top_level_combinator(tool: &Field<'_>) -> Outcome {
-    every(["oneOf", "anyOf", "allOf"].map(|keyword| {
+    worst(["oneOf", "anyOf", "allOf"].map(|keyword| {
         let combinator = tool.get("inputSchema").get(keyword);
         combinator.expect(!combinator.is_set(), "nothing", "a list of schemas")
     }))
@@ -120,7 +134,7 @@ fn properties_typed(tool: &Field<'_>) -> Outcome {
         "allOf",
     ];
     let properties = tool.get("inputSchema").get("properties");
-    every(
+    worst(
         properties
             .object()
             .into_iter()
@@ -142,7 +156,7 @@ async fn header_marks(target: &Target) -> Outcome {
             .into_iter()
             .map(move |(property, reach)| check_mark(&property, reach, &mut names))
     });
-    wherever_possible(checks, "no argument is marked `x-mcp-header`")
+    worst_or_skip(checks, "no argument is marked `x-mcp-header`")
 }
 
 /// How a subschema was reached.
@@ -208,14 +222,9 @@ fn check_mark(property: &Field<'_>, reach: Reach, names: &mut HashSet<String>) -
         "another place",
     )?;
     let kind = property.get("type");
-    // Nothing says how a union, or a type given by reference, is to be read.
-    soften_if(
-        !kind.value().is_string(),
-        match kind.value() {
-            Value::Array(_) => {
-                kind.each(|kind| kind.one_of(&["string", "integer", "boolean", "null"]))
-            }
-            _ => kind.one_of(&["string", "integer", "boolean"]),
-        },
-    )
+    let check = match kind.value() {
+        Value::Array(_) => kind.each(|kind| kind.one_of(&["string", "integer", "boolean", "null"])),
+        _ => kind.one_of(&["string", "integer", "boolean"]),
+    };
+    check.under_if(!kind.value().is_string(), INDIRECT_TYPE)
 }

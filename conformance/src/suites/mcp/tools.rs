@@ -5,13 +5,15 @@ use std::collections::HashMap;
 use serde_json::json;
 
 use super::lists::{
-    declared, each_item, items, key_set, keys, listing, lists, same_each_time, second_listing,
+    LISTS_MAY_CHANGE, declared, each_item, items, key_set, keys, listing, lists, same_each_time,
+    second_listing,
 };
-use super::probe::{INVALID_PARAMS, NO_SUCH_NAME, ask, skip_if_forbidden};
-use super::shape::{Field, named};
-use crate::Feature::Tools;
-use crate::suites::table::{every, skip_unless, wherever_possible};
-use crate::{Outcome, Target, expect};
+use super::probe::{NO_SUCH_NAME, ask, skip_if_forbidden};
+use crate::engine::Target;
+use crate::mcp::Feature::Tools;
+use crate::mcp::codes::INVALID_PARAMS;
+use crate::mcp::shape::{Field, NULL_MEMBER, named};
+use crate::model::{Outcome, expect, skip_unless, worst, worst_or_skip};
 
 cases! { Reads:
     "mcp/tools/declared" => declared(Tools),
@@ -19,7 +21,8 @@ cases! { Reads:
     "mcp/tools/list" => lists(Tools),
         must "TOOL-01": "Each page of `tools/list` has an array of `tools`.";
     "mcp/tools/definition" => each_item(Tools, named),
-        must "TOOL-02": "A tool's name is a string, and so is its description if it has one.";
+        must "TOOL-02": "A tool's name is a string, and so is its description if it has one.",
+        except(&[NULL_MEMBER]);
     "mcp/tools/name-format" => each_item(Tools, name_format),
         should "TOOL-04" on SINCE_11: "A tool's name is 1 to 128 ASCII letters, digits, underscores, hyphens and dots.";
     "mcp/tools/name-unique" => name_unique,
@@ -27,9 +30,11 @@ cases! { Reads:
     "mcp/tools/name-length" => each_item(Tools, name_length),
         advice "FIELD-04": "A tool's name has at most 64 characters. Model APIs refuse the whole conversation otherwise.";
     "mcp/tools/annotations" => annotations,
-        must "TOOL-05": "In a tool's annotations, the title is a string and each hint is a boolean.";
+        must "TOOL-05": "In a tool's annotations, the title is a string and each hint is a boolean.",
+        except(&[NULL_MEMBER]);
     "mcp/tools/same-each-time" => same_each_time(Tools),
-        must "TOOL-15" on MODERN: "Which tools are listed does not depend on the connection or on earlier requests.";
+        must "TOOL-15" on MODERN: "Which tools are listed does not depend on the connection or on earlier requests.",
+        only_warns(LISTS_MAY_CHANGE);
     "mcp/tools/stable-order" => stable_order,
         should "TOOL-16" on MODERN: "The same tools are listed in the same order.";
     "mcp/tools/unknown-tool" => unknown_tool,
@@ -67,7 +72,7 @@ fn name_length(tool: &Field<'_>) -> Outcome {
 async fn name_unique(target: &Target) -> Outcome {
     let listing = listing(target, Tools).await?;
     let mut seen = HashMap::new();
-    every(items(&listing, Tools)?.iter().map(|tool| {
+    worst(items(&listing, Tools)?.iter().map(|tool| {
         let name = tool.get("name");
         let earlier = name
             .string()
@@ -93,14 +98,14 @@ async fn annotations(target: &Target) -> Outcome {
                 "openWorldHint",
             ];
             let hints = hints.map(|hint| annotations.get(hint).optional(Field::boolean));
-            every(
+            worst(
                 hints
                     .into_iter()
                     .chain([annotations.get("title").optional(Field::string)]),
             )
         })
     });
-    wherever_possible(checks, "no tool has annotations")
+    worst_or_skip(checks, "no tool has annotations")
 }
 
 async fn stable_order(target: &Target) -> Outcome {
@@ -135,7 +140,7 @@ async fn unknown_tool(target: &Target) -> Outcome {
 async fn call_without_name(target: &Target) -> Outcome {
     let session = target.session().await?;
     session.require("tools")?;
-    let request = session.request("tools/call", json!({})).bent();
+    let request = session.request("tools/call", json!({})).unusual();
     let reply = target.send(request).await?;
     skip_if_forbidden(&reply)?;
     expect(

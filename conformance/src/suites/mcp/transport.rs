@@ -6,9 +6,10 @@ use std::time::Duration;
 use http::Method;
 use serde_json::{Value, json};
 
-use super::probe::{bent, control, ordinary, skip_unless_modern_only};
-use crate::suites::table::skip_unless;
-use crate::{Outcome, Reply, Target, expect};
+use super::probe::{control, ordinary, send_modified, skip_unless_modern_only};
+use crate::engine::Target;
+use crate::model::{Outcome, expect, skip_unless};
+use crate::transport::Reply;
 
 cases! { Reads:
     "mcp/transport/utf-8" => utf_8,
@@ -30,7 +31,7 @@ cases! { Reads:
 async fn utf_8(target: &Target) -> Outcome {
     // The id is the one thing that every server has to send back.
     let id = format!("{}-é☃🦀", target.marker());
-    let reply = bent(target, |request| {
+    let reply = send_modified(target, |request| {
         request
             .edit(|message| message["id"] = json!(id))
             .remark("an id beyond ASCII")
@@ -52,7 +53,9 @@ async fn utf_8(target: &Target) -> Outcome {
 }
 
 async fn notification_202(target: &Target) -> Outcome {
-    let reply = target.confirmation(target.config().main_token()).await?;
+    let reply = target
+        .initialized_reply(target.config().main_token())
+        .await?;
     expect_accepted(&reply)
 }
 

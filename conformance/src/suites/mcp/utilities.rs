@@ -5,19 +5,28 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::lists::listing;
-use super::probe::{A_MOMENT, FEATURES, INVALID_PARAMS, METHOD_NOT_FOUND, NO_SUCH_NAME, ask, bent};
-use super::shape::Field;
-use crate::suites::table::{every, skip_unless, soften_if};
-use crate::{Ending, Feature, Outcome, Reply, Stop, Target, expect, expect_eq};
+use super::probe::{A_MOMENT, FEATURES, NO_SUCH_NAME, ask, send_modified};
+use crate::engine::Target;
+use crate::mcp::Feature;
+use crate::mcp::codes::{INVALID_PARAMS, METHOD_NOT_FOUND};
+use crate::mcp::shape::Field;
+use crate::model::{Except, Exception, Outcome, Stop, expect, expect_eq, skip_unless, worst};
+use crate::transport::{Ending, Reply};
 
 const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 const SUBSCRIPTION_ID: &str = "mcp-conform-subscription";
+
+const COMPLETES_NOTHING: Exception = Exception::warns(
+    "the server completes nothing, but does not answer -32601",
+    "The specification has that code only as a SHOULD.",
+);
 
 cases! { Reads:
     "mcp/utilities/completion" => completion,
         must "U-01": "A completion has at most 100 values, and each is a string.";
     "mcp/utilities/completion-declared" => completion_declared,
-        must "U-01": "A server that completes arguments declares `completions`. One that does not answers -32601.";
+        must "U-01": "A server that completes arguments declares `completions`. One that does not answers -32601.",
+        except(&[COMPLETES_NOTHING]);
     "mcp/utilities/log-level-invalid" => log_level_invalid,
         should "U-02": "A log level that does not exist gets -32602.";
     "mcp/utilities/subscription-acknowledged" => subscription_acknowledged,
@@ -65,13 +74,15 @@ async fn completion_declared(target: &Target) -> Outcome {
     let completes = reply
         .result()
         .is_ok_and(|result| !result["completion"]["values"][0].is_null());
-    soften_if(!completes, reply.expect_error(METHOD_NOT_FOUND))
+    reply
+        .expect_error(METHOD_NOT_FOUND)
+        .under_if(!completes, COMPLETES_NOTHING)
 }
 
 async fn log_level_invalid(target: &Target) -> Outcome {
     target.session().await?.require("logging")?;
     let reply = if target.revision().is_modern() {
-        bent(target, |request| {
+        send_modified(target, |request| {
             request
                 .edit(|message| {
                     message["params"]["_meta"]["io.modelcontextprotocol/logLevel"] = json!("loud")
@@ -90,7 +101,7 @@ async fn subscription(target: &Target) -> Outcome<Rc<(Reply, Feature)>> {
     let listen = async |target: &Target| {
         let session = target.session().await?;
         let changes = |feature: &Feature| {
-            session.hello()["capabilities"][feature.capability()]["listChanged"] == true
+            session.handshake_result()["capabilities"][feature.capability()]["listChanged"] == true
         };
         let feature = FEATURES.into_iter().find(changes);
         let feature = feature.ok_or_else(|| Stop::skip("the server announces no changes"))?;
@@ -145,7 +156,7 @@ async fn subscription_acknowledged(target: &Target) -> Outcome {
 
 async fn subscription_tagged(target: &Target) -> Outcome {
     let (reply, _) = &*subscription(target).await?;
-    every(notifications(reply)?.into_iter().map(|notification| {
+    worst(notifications(reply)?.into_iter().map(|notification| {
         let id = &notification["params"]["_meta"]["io.modelcontextprotocol/subscriptionId"];
         expect_eq(
             "the subscription id in `_meta`",
@@ -158,7 +169,7 @@ async fn subscription_tagged(target: &Target) -> Outcome {
 async fn subscription_filtered(target: &Target) -> Outcome {
     let (reply, feature) = &*subscription(target).await?;
     let wanted = format!("notifications/{}/list_changed", feature.capability());
-    every(notifications(reply)?.into_iter().map(|notification| {
+    worst(notifications(reply)?.into_iter().map(|notification| {
         let method = notification["method"].as_str().unwrap_or_default();
         let is_due = [ACKNOWLEDGED, "notifications/cancelled", &wanted].contains(&method);
         expect(is_due, "a notification", &wanted, method)

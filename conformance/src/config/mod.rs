@@ -1,0 +1,177 @@
+//! The settings of one run, and the files that they name.
+
+mod artifacts;
+pub(crate) mod contract;
+mod user_file;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use url::{Host, Url};
+
+pub use self::artifacts::Artifacts;
+pub(crate) use self::artifacts::sha256;
+pub use self::contract::Contract;
+pub(crate) use self::user_file::UserFile;
+use crate::model::{Revision, UsageError};
+use crate::secret::{Scrubber, Secret, Token};
+
+/// What a run is doing, for a progress display.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Progress {
+    Started {
+        cases: usize,
+    },
+    CaseEnded,
+    /// The store has yet to catch up. `what` is safe to print.
+    Waiting {
+        what: String,
+        so_far: Duration,
+        limit: Duration,
+    },
+}
+
+/// The settings of one run. Start from [`Config::new`]; each field is a flag of `run`.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    pub url: Url,
+    pub token: Option<Secret>,
+    pub write_token: Option<Secret>,
+    /// Sent with every request to the target's origin.
+    pub headers: Vec<(String, Secret)>,
+    /// Empty chooses by looking at the server.
+    pub suites: Vec<String>,
+    /// Globs over case ids. Empty selects all.
+    pub cases: Vec<String>,
+    /// Empty tries all.
+    pub revisions: Vec<Revision>,
+    pub allow_writes: bool,
+    pub allow_http: bool,
+    pub show_content: bool,
+    pub expect: Option<Artifacts>,
+    pub contract: Option<Contract>,
+    pub republish: Option<String>,
+    pub timeout: Duration,
+    pub settle: Duration,
+    /// The start of each rerun command.
+    pub program: String,
+    pub on_progress: Rc<dyn Fn(Progress)>,
+}
+
+impl Config {
+    pub fn new(url: &str) -> Result<Self, UsageError> {
+        let parsed = Url::parse(url)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = parsed.ok_or_else(|| {
+            UsageError(
+                "the target is not an HTTP URL. Give it whole, as in https://example.com/mcp"
+                    .into(),
+            )
+        })?;
+        Ok(Self {
+            url,
+            token: None,
+            write_token: None,
+            headers: Vec::new(),
+            suites: Vec::new(),
+            cases: Vec::new(),
+            revisions: Vec::new(),
+            allow_writes: false,
+            allow_http: false,
+            show_content: false,
+            expect: None,
+            contract: None,
+            republish: None,
+            timeout: Duration::from_secs(10),
+            settle: Duration::from_secs(90),
+            program: "mcp-conform".into(),
+            on_progress: Rc::new(|_| {}),
+        })
+    }
+
+    pub fn secret(&self, token: Token) -> Option<&Secret> {
+        match token {
+            Token::Read => self.token.as_ref(),
+            Token::Write => self.write_token.as_ref(),
+        }
+    }
+
+    /// The token for protocol work: the read token, unless only the other was given.
+    pub fn main_token(&self) -> Token {
+        if self.token.is_none() && self.write_token.is_some() {
+            Token::Write
+        } else {
+            Token::Read
+        }
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        is_loopback(&self.url)
+    }
+
+    pub(crate) fn scrubber(&self) -> Scrubber {
+        Scrubber::new(self.secrets(), &self.url)
+    }
+
+    fn secrets(&self) -> impl Iterator<Item = &Secret> {
+        let headers = self.headers.iter().map(|(_, value)| value);
+        self.token.iter().chain(&self.write_token).chain(headers)
+    }
+
+    pub(crate) fn check(&self) -> Result<(), UsageError> {
+        let refuse = |message: String| Err(UsageError(message));
+        if !self.url.username().is_empty() || self.url.password().is_some() {
+            return refuse(
+                "the URL holds credentials. Put a token in MCP_TOKEN, or use --header-env".into(),
+            );
+        }
+        let in_the_clear = self.url.scheme() == "http" && !self.is_loopback();
+        if in_the_clear && self.secrets().next().is_some() && !self.allow_http {
+            return refuse(
+                "plain HTTP would expose your token. Use an https:// URL, or pass --allow-http"
+                    .into(),
+            );
+        }
+        if [self.timeout, self.settle]
+            .iter()
+            .any(|limit| *limit > Duration::from_secs(86_400))
+        {
+            return refuse("--timeout and --settle can be a day at most".into());
+        }
+        if self.contract.is_none() && self.suites.iter().any(|name| name == "contract") {
+            return refuse("the contract suite needs --contract FILE. `init` drafts one".into());
+        }
+        if self.timeout.is_zero() {
+            return refuse("--timeout must be more than zero".into());
+        }
+        let tokens = [Token::Read, Token::Write].into_iter();
+        let tokens = tokens.filter_map(|token| Some((token.variable(), self.secret(token)?)));
+        for (name, value) in tokens.chain(
+            self.headers
+                .iter()
+                .map(|(name, value)| (name.as_str(), value)),
+        ) {
+            if http::HeaderName::try_from(name).is_err() {
+                return refuse(format!("{name:?} is not a header name"));
+            }
+            if http::HeaderValue::try_from(value.expose()).is_err() {
+                return refuse(format!(
+                    "{name} holds a line break or a control character. Set it to the bare value"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}

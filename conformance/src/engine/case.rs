@@ -1,0 +1,102 @@
+//! What a case and a suite declare about themselves.
+
+use std::fmt;
+
+use futures::future::LocalBoxFuture;
+use serde::Serialize;
+
+use super::Target;
+use crate::model::{Outcome, Requirement};
+
+/// One requirement, and the stimulus that tests it.
+#[derive(Clone, Copy, Debug)]
+pub struct Case {
+    /// `suite/family/name`. Baselines and scripts refer to it, so it never changes.
+    pub id: &'static str,
+    pub requirement: Requirement,
+    pub effect: Effect,
+    pub run: fn(&Target) -> LocalBoxFuture<'_, Outcome>,
+}
+
+/// What a case may do to its target. Cases run in the order of these variants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Effect {
+    /// Sends nothing that even a broken server could store.
+    Reads,
+    /// Sends a write, valid or not. Needs `--allow-writes`.
+    Appends,
+    /// Runs the `--republish` command.
+    Publishes,
+    /// Stores nothing, but may upset a fragile server, so it runs alone.
+    Disturbs,
+    /// Judges the replies that all the other cases received.
+    Observes,
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Reads => "reads",
+            Self::Appends => "appends",
+            Self::Publishes => "publishes",
+            Self::Disturbs => "disturbs",
+            Self::Observes => "observes",
+        })
+    }
+}
+
+/// How often each case of a suite runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Runs {
+    OnEachRevision,
+    OnNewestRevision,
+    /// Once, against a server that need not speak MCP.
+    OverPlainHttp,
+}
+
+/// A named set of cases.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Suite {
+    pub name: &'static str,
+    pub runs: Runs,
+    families: &'static [&'static [Case]],
+    pub(crate) source: fn(&Requirement) -> String,
+    pub(crate) applies: fn(&Target) -> LocalBoxFuture<'_, Outcome>,
+}
+
+impl Suite {
+    /// `source` says where a requirement is written down.
+    pub const fn new(
+        name: &'static str,
+        runs: Runs,
+        families: &'static [&'static [Case]],
+        source: fn(&Requirement) -> String,
+    ) -> Self {
+        Self {
+            name,
+            runs,
+            families,
+            source,
+            applies: |_| Box::pin(async { Ok(()) }),
+        }
+    }
+
+    /// Looks at the server before any case runs. A skip leaves the suite out, unless the user
+    /// named it. Any other stop ends the run with that one message.
+    pub const fn only_if(mut self, applies: fn(&Target) -> LocalBoxFuture<'_, Outcome>) -> Self {
+        self.applies = applies;
+        self
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = &'static Case> + use<> {
+        self.families.iter().copied().flatten()
+    }
+
+    pub fn source_of(&self, case: &Case) -> String {
+        (self.source)(&case.requirement)
+    }
+}

@@ -1,0 +1,112 @@
+//! What the cases of one run share.
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use tokio::sync::{Mutex, OnceCell};
+
+use super::pacing::Pacer;
+use super::{Case, Target};
+use crate::config::Config;
+use crate::model::{Exchange, Outcome, Revision, Stop, UsageError};
+use crate::secret::Scrubber;
+use crate::transport::{Http, Reply, Request, Trouble};
+
+/// A free Cloudflare account has 1,000 KV writes a day. Invalid writes count too, since a broken
+/// server stores them.
+const MAX_WRITES: usize = 40;
+
+type MemoKey = (String, Option<Revision>);
+type Memo = OnceCell<(Outcome<Rc<dyn Any>>, Vec<Exchange>)>;
+
+pub(crate) struct Run {
+    pub(crate) config: Rc<Config>,
+    pub(crate) scrubber: Scrubber,
+    pub(crate) transport: Http,
+    pub(crate) pacer: Pacer,
+    /// Writes that overlap only on purpose keep a lost one in its own case.
+    pub(crate) write_lock: Mutex<()>,
+    pub(super) name: String,
+    counter: Cell<u64>,
+    writes: Cell<usize>,
+    memos: RefCell<HashMap<MemoKey, Rc<Memo>>>,
+    states: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
+}
+
+impl Run {
+    pub(crate) fn new(config: &Config) -> Result<Rc<Self>, UsageError> {
+        config.check()?;
+        let config = Rc::new(config.clone());
+        Ok(Rc::new(Self {
+            scrubber: config.scrubber(),
+            transport: Http::new(Rc::clone(&config))?,
+            pacer: Pacer::new(config.settle),
+            config,
+            write_lock: Mutex::default(),
+            name: format!("{:06x}", rand::random::<u32>() >> 8),
+            counter: Cell::new(1000),
+            writes: Cell::new(0),
+            memos: RefCell::default(),
+            states: RefCell::default(),
+        }))
+    }
+
+    pub(crate) fn target(
+        self: &Rc<Self>,
+        case: Option<&'static Case>,
+        revision: Option<Revision>,
+    ) -> Target {
+        Target {
+            run: Rc::clone(self),
+            case,
+            revision,
+            exchanges: RefCell::default(),
+        }
+    }
+
+    /// This run's one value of a type, in which a higher layer keeps what it has learnt.
+    pub(crate) fn state<T: Default + 'static>(&self) -> Rc<T> {
+        let mut states = self.states.borrow_mut();
+        let state = states.entry(TypeId::of::<T>());
+        let state = state.or_insert_with(|| Rc::new(T::default()));
+        Rc::clone(state).downcast().unwrap_or_default()
+    }
+
+    /// Sends a request in its turn, and keeps no record of it.
+    pub(crate) async fn send(&self, request: &Request) -> Result<Reply, Trouble> {
+        let attempt = async || {
+            let reply = self.transport.send(request).await?;
+            let trouble = Trouble::in_reply(&reply, request);
+            trouble
+                .filter(|_| !request.judges_any_status)
+                .map_or(Ok(reply), Err)
+        };
+        self.pacer.pace(attempt).await
+    }
+
+    pub(crate) fn next_number(&self) -> u64 {
+        self.counter.replace(self.counter.get() + 1)
+    }
+
+    /// Returns writes to the budget once they are shown not to have been stored.
+    pub(crate) fn refund_writes(&self, count: usize) {
+        self.writes.update(|writes| writes.saturating_sub(count));
+    }
+
+    pub(super) fn spend_a_write(&self) -> Outcome {
+        if self.writes.get() >= MAX_WRITES {
+            return Err(Stop::inconclusive(format!(
+                "the run has used its {MAX_WRITES} writes; run each suite on its own, with --suite"
+            )));
+        }
+        self.writes.update(|writes| writes + 1);
+        Ok(())
+    }
+
+    pub(super) fn memo(&self, key: &str, revision: Option<Revision>) -> Rc<Memo> {
+        let mut memos = self.memos.borrow_mut();
+        Rc::clone(memos.entry((key.to_owned(), revision)).or_default())
+    }
+}

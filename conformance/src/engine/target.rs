@@ -1,0 +1,123 @@
+//! A case's handle on the server under test.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use url::Url;
+
+use super::{Case, Effect, Run};
+use crate::config::Config;
+use crate::model::{Exchange, Outcome, Revision, Stop};
+use crate::transport::{Reply, Request, Trouble, fingerprint};
+
+const MAX_EXCHANGES: usize = 200;
+
+/// The server under test, as one case sees it. It records the exchange for the report.
+pub struct Target {
+    pub(crate) run: Rc<Run>,
+    pub(crate) case: Option<&'static Case>,
+    pub(crate) revision: Option<Revision>,
+    pub(crate) exchanges: RefCell<Vec<Exchange>>,
+}
+
+impl Target {
+    pub fn config(&self) -> &Config {
+        &self.run.config
+    }
+
+    /// The URL of `path` on the target.
+    pub fn url(&self, path: &str) -> Outcome<Url> {
+        let joined = self.config().url.join(path);
+        joined.map_err(|error| Stop::inconclusive(format!("{path:?} is not a path: {error}")))
+    }
+
+    /// Text that no other case or run uses, and that is no part of another marker.
+    pub fn marker(&self) -> String {
+        format!("{}{}x", self.marker_prefix(), self.run.next_number())
+    }
+
+    /// The server's content as a report may show it: length and hash, unless the user asked.
+    pub fn conceal(&self, content: &str) -> String {
+        if self.config().show_content {
+            format!("{content:?}")
+        } else {
+            fingerprint(content.as_bytes())
+        }
+    }
+
+    /// Sends a request and records the exchange. A write must have been through [`Self::permit`].
+    pub(crate) async fn exchange(&self, request: &Request) -> (Result<Reply, Trouble>, Exchange) {
+        let result = self.run.send(request).await;
+        let response = match &result {
+            Ok(reply) if self.config().show_content => {
+                format!("{} {}", reply.status, reply.content())
+            }
+            Ok(reply) => reply.summary(),
+            Err(trouble) => trouble.to_string(),
+        };
+        let exchange = Exchange {
+            request: self.run.scrubber.line(&request.summary()),
+            response: self.run.scrubber.line(&response),
+        };
+        self.record([exchange.clone()]);
+        (result, exchange)
+    }
+
+    /// Does `work` once per run and revision, however many cases ask for `key`. Each of them gets
+    /// the result, and the exchange in its report.
+    pub async fn shared<T: 'static>(
+        &self,
+        key: &str,
+        work: impl AsyncFnOnce(&Target) -> Outcome<T>,
+    ) -> Outcome<Rc<T>> {
+        let memo = self.run.memo(key, self.revision);
+        let (outcome, exchanges) = memo
+            .get_or_init(|| async {
+                let target = self.run.target(self.case, self.revision);
+                let outcome = Box::pin(work(&target))
+                    .await
+                    .map(|value| Rc::new(value) as Rc<dyn Any>);
+                (outcome, target.exchanges.take())
+            })
+            .await;
+        self.record(exchanges.iter().cloned());
+        let value = outcome.clone()?.downcast();
+        value.map_err(|_| Stop::inconclusive(format!("the suite shares two types under {key:?}")))
+    }
+
+    /// Does `work` and leaves its exchange out of the report, unless it goes wrong.
+    pub async fn quietly<T>(&self, work: impl AsyncFnOnce(&Target) -> Outcome<T>) -> Outcome<T> {
+        let target = self.run.target(self.case, self.revision);
+        let outcome = Box::pin(work(&target)).await;
+        if outcome.is_err() {
+            self.record(target.exchanges.take());
+        }
+        outcome
+    }
+
+    pub(crate) fn record(&self, exchanges: impl IntoIterator<Item = Exchange>) {
+        let mut recorded = self.exchanges.borrow_mut();
+        let room = MAX_EXCHANGES.saturating_sub(recorded.len());
+        recorded.extend(exchanges.into_iter().take(room));
+    }
+
+    /// How every marker of this run starts.
+    pub(crate) fn marker_prefix(&self) -> String {
+        format!("mcp-conform-{}-", self.run.name)
+    }
+
+    /// Lets any read through, and a write that the case has declared and the budget has room for.
+    pub(crate) fn permit(&self, request: &Request) -> Outcome {
+        if !request.is_write {
+            return Ok(());
+        }
+        let is_declared = self.case.is_some_and(|case| case.effect == Effect::Appends);
+        if !is_declared || !self.config().allow_writes {
+            return Err(Stop::inconclusive(
+                "the case tried a write without declaring that it appends",
+            ));
+        }
+        self.run.spend_a_write()
+    }
+}

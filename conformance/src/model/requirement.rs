@@ -1,0 +1,127 @@
+//! A rule, and all that decides how breaking it is judged.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Finding, Revision};
+
+/// A [`Requirement`] as the tables of cases write it: the level, the rule's id, the revisions if
+/// not all, and the rule. Any builder methods follow, as in `, except(&[NULL_MEMBER])`.
+macro_rules! requirement {
+    ($level:ident $id:literal $(on $revisions:ident)?: $text:literal $(, $method:ident $arguments:tt)*) => {
+        crate::model::Requirement::$level($id, $text)
+            $(.on(crate::model::revision::$revisions))?
+            $(.$method $arguments)*
+    };
+}
+
+/// A rule that a server has to keep.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Requirement {
+    pub id: &'static str,
+    pub level: Level,
+    pub text: &'static str,
+    #[serde(skip)]
+    pub revisions: &'static [Revision],
+    /// Why breaking this MUST is never more than a warning, if that is so.
+    #[serde(skip)]
+    pub only_warns_because: Option<&'static str>,
+    #[serde(skip)]
+    pub exceptions: &'static [Exception],
+}
+
+impl Requirement {
+    /// Breaking it is a failure.
+    pub const fn must(id: &'static str, text: &'static str) -> Self {
+        Self::new(id, Level::Must, text)
+    }
+
+    /// Breaking it is a warning.
+    pub const fn should(id: &'static str, text: &'static str) -> Self {
+        Self::new(id, Level::Should, text)
+    }
+
+    /// No specification demands it, but clients rely on it. Breaking it is a warning.
+    pub const fn advice(id: &'static str, text: &'static str) -> Self {
+        Self::new(id, Level::Advice, text)
+    }
+
+    /// Narrows the rule to some revisions.
+    pub const fn on(mut self, revisions: &'static [Revision]) -> Self {
+        self.revisions = revisions;
+        self
+    }
+
+    /// Declares that no observation can prove this MUST broken, and why.
+    pub const fn only_warns(mut self, because: &'static str) -> Self {
+        self.only_warns_because = Some(because);
+        self
+    }
+
+    /// Declares the ways to break the rule that are judged apart from the rest.
+    pub const fn except(mut self, exceptions: &'static [Exception]) -> Self {
+        self.exceptions = exceptions;
+        self
+    }
+
+    /// Whether any finding can make the case fail, and not only warn.
+    pub fn can_fail(&self) -> bool {
+        self.level == Level::Must && self.only_warns_because.is_none()
+    }
+
+    /// The exception that a finding falls under. One that is not declared here counts for nothing,
+    /// so that `list` and `explain` tell the whole truth.
+    pub(crate) fn exception_for(&self, finding: &Finding) -> Option<&'static Exception> {
+        let mut declared = self.exceptions.iter();
+        declared.find(|declared| finding.exception == Some(**declared))
+    }
+
+    const fn new(id: &'static str, level: Level, text: &'static str) -> Self {
+        Self {
+            id,
+            level,
+            text,
+            revisions: Revision::ALL,
+            only_warns_because: None,
+            exceptions: &[],
+        }
+    }
+}
+
+/// One way to break a MUST that is only a warning. A case declares it with
+/// [`Requirement::except`], and marks such a finding with [`Stop::under`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Exception {
+    /// What the server did, as in "an optional member is null".
+    pub when: &'static str,
+    /// A sentence that says why that is only a warning.
+    pub because: &'static str,
+}
+
+impl Exception {
+    pub const fn warns(when: &'static str, because: &'static str) -> Self {
+        Self { when, because }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+#[non_exhaustive]
+pub enum Level {
+    Must,
+    Should,
+    Advice,
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Must => "MUST",
+            Self::Should => "SHOULD",
+            Self::Advice => "ADVICE",
+        })
+    }
+}

@@ -1,0 +1,192 @@
+//! The result of a run, as data.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Finding, Requirement, Revision, Stop};
+
+/// The result of a run. Serialized, it is the JSON report. Every string in it is safe to print.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of the JSON format.
+    pub schema: u32,
+    pub program: String,
+    /// The URL, less its query.
+    pub target: String,
+    pub started_at: String,
+    pub duration_ms: u64,
+    /// The revisions that were tested.
+    pub revisions: Vec<Revision>,
+    /// Why no case could run, if none could.
+    pub error: Option<String>,
+    pub summary: Summary,
+    pub cases: Vec<CaseResult>,
+    /// The entries of the baseline that no longer hold.
+    pub stale: Vec<StaleEntry>,
+}
+
+impl Report {
+    pub(crate) fn set_cases(&mut self, cases: Vec<CaseResult>) {
+        self.summary = Summary::of(&cases);
+        self.cases = cases;
+    }
+
+    /// 0 conforms; 1 a failure, a stale baseline entry or, if `strict`, a warning; 3 could not run
+    /// or inconclusive.
+    pub fn exit_code(&self, strict: bool) -> u8 {
+        if self.summary.fail > 0 || !self.stale.is_empty() || (strict && self.summary.warn > 0) {
+            1
+        } else if self.error.is_some() || self.summary.inconclusive > 0 {
+            3
+        } else {
+            0
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Pass,
+    Fail,
+    Warn,
+    Inconclusive,
+    Skip,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Warn => "warn",
+            Self::Inconclusive => "inconclusive",
+            Self::Skip => "skip",
+        })
+    }
+}
+
+/// How many results have each verdict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    pub pass: usize,
+    pub fail: usize,
+    pub warn: usize,
+    pub inconclusive: usize,
+    pub skip: usize,
+    /// Those that the baseline accepts, which count under no verdict.
+    pub accepted: usize,
+}
+
+impl Summary {
+    pub(crate) fn of<'r>(results: impl IntoIterator<Item = &'r CaseResult>) -> Self {
+        let mut summary = Self::default();
+        for result in results {
+            *match result.outcome {
+                _ if result.accepted.is_some() => &mut summary.accepted,
+                Verdict::Pass => &mut summary.pass,
+                Verdict::Fail => &mut summary.fail,
+                Verdict::Warn => &mut summary.warn,
+                Verdict::Inconclusive => &mut summary.inconclusive,
+                Verdict::Skip => &mut summary.skip,
+            } += 1;
+        }
+        summary
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} passed", self.pass)?;
+        let others = [
+            (self.fail, "failed"),
+            (self.warn, "warned"),
+            (self.inconclusive, "inconclusive"),
+            (self.accepted, "accepted"),
+            (self.skip, "skipped"),
+        ];
+        others
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .try_for_each(|(count, word)| write!(f, ", {count} {word}"))
+    }
+}
+
+/// One request and its reply, a line each.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Exchange {
+    pub request: String,
+    pub response: String,
+}
+
+/// One case on one revision.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CaseResult {
+    pub id: &'static str,
+    pub revision: Option<Revision>,
+    pub outcome: Verdict,
+    pub requirement: Requirement,
+    pub source: String,
+    /// Why it was skipped or inconclusive.
+    pub reason: Option<String>,
+    /// What made it a failure or a warning.
+    pub finding: Option<Finding>,
+    /// The baseline's reason for accepting this outcome, if it does.
+    pub accepted: Option<String>,
+    /// Empty for a pass or a skip.
+    pub exchanges: Vec<Exchange>,
+    pub rerun: String,
+    pub duration_ms: u64,
+}
+
+impl CaseResult {
+    /// What went wrong or why it was skipped, in a line. Empty for a pass.
+    pub(crate) fn headline(&self) -> String {
+        match &self.finding {
+            Some(finding) => Stop::Violation(Box::new(finding.clone())).reason(),
+            None => self.reason.clone().unwrap_or_default(),
+        }
+    }
+
+    /// The id less its last part, as in `kernel/auth`.
+    pub fn family(&self) -> &'static str {
+        self.id
+            .rsplit_once('/')
+            .map_or(self.id, |(family, _)| family)
+    }
+}
+
+/// An entry of the baseline that a run has shown to be out of date.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct StaleEntry {
+    pub id: &'static str,
+    /// Those on which it no longer holds.
+    pub revisions: Vec<Revision>,
+    pub expected: Verdict,
+    pub actual: Verdict,
+    pub reason: String,
+    pub file: String,
+    pub line: usize,
+}
+
+/// Groups in order of first appearance.
+pub(crate) fn grouped<'r, K: PartialEq>(
+    results: impl IntoIterator<Item = &'r CaseResult>,
+    key: impl Fn(&'r CaseResult) -> K,
+) -> Vec<(K, Vec<&'r CaseResult>)> {
+    let mut groups: Vec<(K, Vec<_>)> = Vec::new();
+    for result in results {
+        let key = key(result);
+        match groups.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, members)) => members.push(result),
+            None => groups.push((key, vec![result])),
+        }
+    }
+    groups
+}

@@ -1,0 +1,56 @@
+//! Credentials, and keeping them out of everything that the harness prints or saves.
+
+mod scrubber;
+
+use std::fmt;
+
+pub(crate) use self::scrubber::Scrubber;
+
+/// A token or header value that `Debug` does not show and that reports are scrubbed of.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(value: impl Into<String>) -> Self {
+        Self(value.into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("[secret]")
+    }
+}
+
+/// One of the two bearer tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Token {
+    /// The read token, or the only one.
+    Read,
+    Write,
+}
+
+impl Token {
+    /// The environment variable that the command line reads it from.
+    pub fn variable(self) -> &'static str {
+        match self {
+            Self::Read => "MCP_TOKEN",
+            Self::Write => "MCP_WRITE_TOKEN",
+        }
+    }
+}
+
+impl fmt::Display for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "the read token",
+            Self::Write => "the write token",
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! The HTTP under the `rmcp` client. It tells the harness what that client's errors would lose, and
+//! keeps the client from disturbing other cases.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use futures::stream::BoxStream;
+use http::{HeaderName, HeaderValue};
+use rmcp::model::ClientJsonRpcMessage;
+use rmcp::transport::streamable_http_client::{
+    SseError, StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse,
+    StreamableHttpResponseLimits,
+};
+use rmcp_sse_stream::Sse;
+
+use crate::transport::Trouble;
+
+type Headers = HashMap<HeaderName, HeaderValue>;
+type Attempt<T> = Result<T, StreamableHttpError<reqwest::Error>>;
+
+#[derive(Clone)]
+pub(super) struct WatchedHttp {
+    pool: reqwest::Client,
+    limits: StreamableHttpResponseLimits,
+    pub(super) rate_limit: Arc<OnceLock<Trouble>>,
+    /// The run ends this session with its own, so that it knows of every DELETE.
+    pub(super) session_id: Arc<OnceLock<Arc<str>>>,
+}
+
+impl WatchedHttp {
+    pub(super) fn new(pool: reqwest::Client, max_reply_bytes: usize) -> Self {
+        let mut limits = StreamableHttpResponseLimits::default();
+        limits.max_json_response_size = max_reply_bytes;
+        limits.max_sse_event_size = max_reply_bytes;
+        Self {
+            pool,
+            limits,
+            rate_limit: Arc::default(),
+            session_id: Arc::default(),
+        }
+    }
+}
+
+impl StreamableHttpClient for WatchedHttp {
+    type Error = reqwest::Error;
+
+    async fn post_message(
+        &self,
+        uri: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session_id: Option<Arc<str>>,
+        token: Option<String>,
+        headers: Headers,
+    ) -> Attempt<StreamableHttpPostResponse> {
+        if let Some(id) = &session_id {
+            self.session_id.get_or_init(|| Arc::clone(id));
+        }
+        let posted = self
+            .pool
+            .post_message_with_response_limits(
+                uri,
+                message,
+                session_id,
+                token,
+                headers,
+                self.limits,
+            )
+            .await;
+        if let Err(StreamableHttpError::HttpStatus(error)) = &posted
+            && error.status == 429
+        {
+            let seconds = error
+                .retry_after
+                .as_ref()
+                .and_then(|seconds| seconds.parse().ok());
+            self.rate_limit.get_or_init(|| Trouble::RateLimited {
+                retry_after: seconds.map(Duration::from_secs),
+                is_write: false,
+            });
+        }
+        posted
+    }
+
+    async fn delete_session(
+        &self,
+        _: Arc<str>,
+        _: Arc<str>,
+        _: Option<String>,
+        _: Headers,
+    ) -> Attempt<()> {
+        Ok(())
+    }
+
+    /// Only to resume a stream. A server may allow one standing stream, which another case needs.
+    async fn get_stream(
+        &self,
+        uri: Arc<str>,
+        session_id: Option<Arc<str>>,
+        last_event_id: Option<String>,
+        token: Option<String>,
+        headers: Headers,
+    ) -> Attempt<BoxStream<'static, Result<Sse, SseError>>> {
+        if last_event_id.is_none() {
+            return Err(StreamableHttpError::ServerDoesNotSupportSse);
+        }
+        let limit = self.limits.max_sse_event_size;
+        self.pool
+            .get_stream_with_max_sse_event_size(
+                uri,
+                session_id,
+                last_event_id,
+                token,
+                headers,
+                limit,
+            )
+            .await
+    }
+}

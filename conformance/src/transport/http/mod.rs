@@ -1,0 +1,147 @@
+//! Streamable HTTP. Secrets go to one origin only, and no redirect is followed.
+
+mod body;
+mod failure;
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use tokio::time::{Instant, sleep, timeout_at};
+
+pub(crate) use self::body::MAX_BODY_BYTES;
+use super::{Ending, Limit, Reply, Request, Trouble};
+use crate::config::Config;
+use crate::model::UsageError;
+
+const MAX_RESUMPTIONS: usize = 5;
+
+pub(crate) struct Http {
+    pool: reqwest::Client,
+    config: Rc<Config>,
+    leaves_events_open: Cell<bool>,
+}
+
+impl Http {
+    pub(crate) fn new(config: Rc<Config>) -> Result<Self, UsageError> {
+        // This fails only if the program has already chosen a provider, which will do.
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but builds anywhere"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = reqwest::Client::builder()
+            .user_agent(concat!("mcp-conform/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            // Node closes idle connections after 5 s, and reusing one just then looks like a reset.
+            .pool_idle_timeout(Duration::from_secs(1))
+            .retry(reqwest::retry::never());
+        if config.is_loopback() {
+            builder = builder.no_proxy();
+        }
+        let pool = builder.build().map_err(|error| {
+            UsageError(format!(
+                "cannot set up HTTPS: {}",
+                failure::root_cause(&error)
+            ))
+        })?;
+        Ok(Self {
+            pool,
+            config,
+            leaves_events_open: Cell::new(false),
+        })
+    }
+
+    /// The connections, for another client to use.
+    pub(crate) fn pool(&self) -> reqwest::Client {
+        self.pool.clone()
+    }
+
+    /// Sends a request, and fetches the rest of a stream that the server closed before its
+    /// response, as the `initialize` revisions allow once an event has had an id.
+    pub(crate) async fn send(&self, request: &Request) -> Result<Reply, Trouble> {
+        let mut reply = self.send_once(request).await?;
+        let is_legacy = request
+            .revision
+            .is_some_and(|revision| !revision.is_modern());
+        let is_unanswered = |reply: &Reply| reply.responses().count() < request.answers_due();
+        for _ in 0..MAX_RESUMPTIONS {
+            let is_cut = reply.ending == Ending::Closed && is_unanswered(&reply);
+            let last_id = reply.events.iter().rev().find_map(|event| event.id.clone());
+            let Some(last_id) = last_id.filter(|_| is_cut && is_legacy) else {
+                return Ok(reply);
+            };
+            let pause = reply.events.iter().rev().find_map(|event| event.retry);
+            sleep(Duration::from_millis(pause.unwrap_or(0)).min(self.config.timeout)).await;
+            let mut again = request
+                .clone()
+                .header("last-event-id", last_id)
+                .without("content-type");
+            if let Some(session) = reply.headers.get("mcp-session-id") {
+                again = again.header("mcp-session-id", session);
+            }
+            again.method = Method::GET;
+            let rest = self.send_once(&again).await?;
+            if !rest.is_stream() {
+                return Trouble::in_reply(&rest, request).map_or(Ok(reply), Err);
+            }
+            reply.events.extend(rest.events);
+            reply.messages.extend(rest.messages);
+            reply.ending = if is_unanswered(&reply) {
+                rest.ending
+            } else {
+                Ending::HungUp
+            };
+        }
+        Err(Trouble::TooLarge(Limit::Resumptions(MAX_RESUMPTIONS)))
+    }
+
+    async fn send_once(&self, request: &Request) -> Result<Reply, Trouble> {
+        let url = request.url.as_ref().unwrap_or(&self.config.url);
+        let headers = self.headers(request, url.origin() == self.config.url.origin())?;
+        // A resumption is a GET that keeps its POST's message, to know what it waits for.
+        let body = if request.method == Method::GET {
+            Vec::new()
+        } else {
+            request.bytes()
+        };
+        let builder = self.pool.request(request.method.clone(), url.clone());
+        let deadline = Instant::now() + request.timeout.unwrap_or(self.config.timeout);
+        let response = match timeout_at(deadline, builder.headers(headers).body(body).send()).await
+        {
+            Ok(response) => response.map_err(|error| failure::classify(&error, url))?,
+            Err(_) => return Ok(Reply::silent()),
+        };
+        let reply = body::read(response, request, deadline, self.leaves_events_open.get()).await?;
+        if reply.unterminated_event {
+            self.leaves_events_open.set(true);
+        }
+        Ok(reply)
+    }
+
+    fn headers(&self, request: &Request, is_target: bool) -> Result<HeaderMap, Trouble> {
+        let extra = self.config.headers.iter().filter(|_| is_target);
+        let extra = extra.map(|(name, value)| (name, value.expose().as_bytes()));
+        let own = request
+            .headers
+            .iter()
+            .map(|(name, value)| (name, value.as_slice()));
+        let mut headers = HeaderMap::new();
+        for (name, value) in extra.chain(own) {
+            let (Ok(name), Ok(value)) =
+                (HeaderName::try_from(name), HeaderValue::from_bytes(value))
+            else {
+                return Err(Trouble::Unsendable {
+                    header: name.clone(),
+                });
+            };
+            headers.insert(name, value);
+        }
+        if !is_target {
+            headers.remove("authorization");
+            headers.remove("mcp-session-id");
+        }
+        Ok(headers)
+    }
+}

@@ -1,0 +1,214 @@
+//! What came back.
+
+use http::HeaderMap;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::{Trouble, kind_of, parse_json};
+use crate::model::{Outcome, Stop, expect};
+
+/// One server-sent event.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Event {
+    pub name: Option<String>,
+    pub id: Option<String>,
+    pub retry: Option<u64>,
+    pub data: String,
+}
+
+/// Why the harness stopped reading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// The server ended the body.
+    Closed,
+    /// The harness had what it wanted, and hung up.
+    HungUp,
+    /// The stream was still open at the time limit.
+    TimedOut,
+    /// Not even the headers came in time, and the status is 0. See [`crate::Request::judge_any_status`].
+    Silent,
+}
+
+/// An HTTP response, with its JSON or its events already read.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    /// Empty for an event stream.
+    pub body: Vec<u8>,
+    pub events: Vec<Event>,
+    /// The JSON body (the items, if it answers a batch), or the JSON in each event.
+    pub messages: Vec<Value>,
+    pub ending: Ending,
+    /// The last event had no blank line after it, so a client would never see it.
+    pub unterminated_event: bool,
+}
+
+impl Reply {
+    pub(crate) fn new(status: u16, headers: HeaderMap, ending: Ending) -> Self {
+        let (body, events, messages) = Default::default();
+        Self {
+            status,
+            headers,
+            body,
+            events,
+            messages,
+            ending,
+            unterminated_event: false,
+        }
+    }
+
+    pub(crate) fn silent() -> Self {
+        Self::new(0, HeaderMap::new(), Ending::Silent)
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// The content type in lower case, without parameters. Empty if there is none.
+    pub fn media_type(&self) -> String {
+        let content_type = self.header("content-type").unwrap_or_default();
+        content_type
+            .split(';')
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .to_ascii_lowercase()
+    }
+
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    pub fn is_stream(&self) -> bool {
+        self.media_type() == "text/event-stream"
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.body).into_owned()
+    }
+
+    /// The first message, or null.
+    pub fn json(&self) -> &Value {
+        self.messages.first().unwrap_or(&Value::Null)
+    }
+
+    /// The messages that are JSON-RPC responses, however flawed.
+    pub fn responses(&self) -> impl Iterator<Item = &Value> {
+        self.messages.iter().filter(|message| is_response(message))
+    }
+
+    /// The JSON-RPC `error` object, if that is the answer.
+    pub fn error(&self) -> Option<&Value> {
+        self.responses()
+            .next()?
+            .get("error")
+            .filter(|error| error.is_object())
+    }
+
+    pub fn error_code(&self) -> Option<i64> {
+        self.error()?["code"].as_i64()
+    }
+
+    /// The JSON-RPC `result`. Any other answer is a violation.
+    pub fn result(&self) -> Outcome<&Value> {
+        let result = self
+            .responses()
+            .next()
+            .and_then(|response| response.get("result"));
+        match result.filter(|result| !result.is_null() || self.error().is_none()) {
+            Some(result) => Ok(result),
+            None if matches!(self.status, 300..=399 | 401) => {
+                Err(Stop::inconclusive(self.obstacle()))
+            }
+            None => Err(Stop::violation("the answer", "a result", self.summary())),
+        }
+    }
+
+    pub fn expect_status(&self, status: u16) -> Outcome {
+        expect(self.status == status, "HTTP status", status, self.summary())
+    }
+
+    pub fn expect_error(&self, code: i64) -> Outcome {
+        let holds = self.error_code() == Some(code);
+        expect(holds, "the answer", format!("error {code}"), self.summary())
+    }
+
+    /// Why a correct request was turned away, and what to do about it.
+    pub(crate) fn obstacle(&self) -> String {
+        let status = self.status;
+        // A login redirect carries state in its query.
+        let location = self
+            .header("location")
+            .and_then(|url| url.split(['?', '#']).next());
+        match (status, location) {
+            (300..=399, Some(location)) if location.contains("cloudflareaccess.com") => format!(
+                "a login proxy redirects to {location}. Set CF_ACCESS_CLIENT_ID and CF_ACCESS_CLIENT_SECRET to a service token"
+            ),
+            (300..=399, Some(location)) => format!(
+                "the target redirects ({status}) to {location}. Clients drop the token on a redirect, so none is followed: use that URL, or, if it is a login page, pass the proxy's credentials with --header-env"
+            ),
+            _ if self.media_type() == "text/html" && !matches!(status, 401 | 404 | 405) => format!(
+                "the answer is an HTML page ({status}), not MCP. A proxy's challenge or login page may be in the way: check the URL, or pass the proxy's credentials with --header-env"
+            ),
+            (401 | 403, _) => Trouble::TokenRejected { status }.to_string(),
+            (404 | 405, _) => format!(
+                "no MCP endpoint answers at this path ({status}). The URL usually ends in /mcp"
+            ),
+            _ => format!("the server answered {}", self.summary()),
+        }
+    }
+
+    /// The status and the kind of answer, with none of the server's content.
+    pub fn summary(&self) -> String {
+        let response = self.responses().next();
+        let what = match (
+            self.error(),
+            response.and_then(|response| response.get("result")),
+        ) {
+            _ if self.ending == Ending::Silent => return "no answer in time".into(),
+            (Some(error), _) => match error["code"].as_i64() {
+                Some(code) => format!("error {code}"),
+                None => "error with no code".into(),
+            },
+            (_, Some(result)) if result["isError"] == true => "tool error".into(),
+            (_, Some(result)) => match result["content"][0]["text"].as_str() {
+                Some(text) => match parse_json(text.as_bytes()) {
+                    Ok(Some(Value::Array(items))) => format!("list of {}", items.len()),
+                    _ => format!("text, {}", fingerprint(text.as_bytes())),
+                },
+                None if result.is_object() => "result".into(),
+                None => format!("result that is {}", kind_of(result)),
+            },
+            _ if self.is_stream() => format!("stream of {} events", self.events.len()),
+            _ if self.body.is_empty() => "empty body".into(),
+            _ => format!("{} {}", self.media_type(), fingerprint(&self.body)),
+        };
+        format!("{} {}", self.status, what.trim_start())
+    }
+
+    /// The answer itself, for `--show-content`.
+    pub(crate) fn content(&self) -> String {
+        self.messages
+            .last()
+            .map_or_else(|| self.text(), Value::to_string)
+    }
+}
+
+pub(crate) fn is_response(message: &Value) -> bool {
+    let has = |member| message.get(member).is_some();
+    // An OAuth error body has `error` too, but as a string.
+    !has("method") && (has("result") || message["error"].is_object() || has("jsonrpc"))
+}
+
+pub(crate) fn fingerprint(content: &[u8]) -> String {
+    format!(
+        "{} bytes #{}",
+        content.len(),
+        hex::encode(&Sha256::digest(content)[..4])
+    )
+}
