@@ -32,11 +32,11 @@ lint:
     ruff format --check && ruff check
     mypy --strict fixtures/servers
     actionlint
-    git ls-files -z just .ci/run conformance/action.sh scripts | xargs -0 shellcheck
+    git ls-files -z just .ci/run conformance/action.sh scripts tests/check-install | xargs -0 shellcheck
 
 # Install both binaries outside the checkout, every way there is, and use them (slow)
 check-install:
-    @scripts/check-install
+    @tests/check-install
 
 # Both Workers, and the binaries in target/release/
 build:

@@ -1,4 +1,4 @@
-// What the tests share. fixtures/e2e starts the deployment and names it in the environment.
+// What the tests share. tests/e2e starts the deployment and names it in the environment.
 
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
