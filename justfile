@@ -75,12 +75,12 @@ wrangler *args:
 # Serve the council on 127.0.0.1 (PORT, STATE_DIR, and its settings)
 [no-exit-message]
 council:
-    @{{ run }} council-dev
+    @{{ xtask }} council
 
 # Migrate, deploy and smoke-test the council
 [no-exit-message]
 deploy-council *flags:
-    @scripts/deploy-council "$@"
+    @{{ xtask }} deploy-council "$@"
 
 # Run the side-by-side benchmarks
 bench *flags:

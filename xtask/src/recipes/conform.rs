@@ -5,15 +5,16 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
-use crate::recipes::stop::Stop;
-use crate::{Kernel, binary};
+use crate::process::exit_code_of;
+use crate::{Kernel, binary, signals};
 
 pub fn run(flags: &[OsString]) -> Result<ExitCode> {
-    judge(None, flags, &Stop::on_signals()?)
+    signals::catch()?;
+    judge(None, flags)
 }
 
 /// `env` is an environment of wrangler.toml, which brings its own entry script.
-pub fn judge(env: Option<&str>, flags: &[OsString], stop: &Stop) -> Result<ExitCode> {
+pub fn judge(env: Option<&str>, flags: &[OsString]) -> Result<ExitCode> {
     let mut harness = Command::new(binary("mcp-conform")?);
     eprintln!("Starting the Worker under wrangler dev");
     let kernel = match env {
@@ -27,5 +28,5 @@ pub fn judge(env: Option<&str>, flags: &[OsString], stop: &Stop) -> Result<ExitC
     harness.arg("--republish").arg(kernel.republish_command()?);
     harness.env("MCP_TOKEN", &kernel.read_token);
     harness.env("MCP_WRITE_TOKEN", &kernel.write_token);
-    stop.run(harness.args(flags))
+    exit_code_of(harness.args(flags))
 }

@@ -1,16 +1,16 @@
 //! `./just dev`: the kernel on this machine, republished whenever a section is saved.
 
-use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::{Duration, SystemTime};
 use std::{env, fs, thread};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use context_kernel::{Deployment, Scope};
 
-use crate::recipes::stop::Stop;
-use crate::{WranglerDev, binary, build_worker, root, setup, tool};
+use crate::process::exit_code_of;
+use crate::server::check_port;
+use crate::{WranglerDev, binary, build_worker, root, setup, signals, tool};
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -26,15 +26,15 @@ pub struct Dev {
 
 impl Dev {
     pub fn run(&self) -> Result<ExitCode> {
-        let stop = Stop::on_signals()?;
-        let port = self.claim_port()?;
+        signals::catch()?;
+        let port = check_port(self.port)?;
         let url = format!("http://127.0.0.1:{port}/mcp");
         let tokens = Tokens::choose()?;
         setup("node")?;
         build_worker("worker")?;
 
         let mut published = self.fingerprint();
-        if stop.run(&mut self.push()?)? != ExitCode::SUCCESS {
+        if exit_code_of(&mut self.push()?)? != ExitCode::SUCCESS {
             return Ok(ExitCode::FAILURE);
         }
         let mut dev = WranglerDev::new("wrangler.toml", &root().join(&self.state))?.port(port);
@@ -48,7 +48,7 @@ impl Dev {
         tokens.announce(&url)?;
 
         let mut seen = published.clone();
-        while !stop.requested() {
+        while signals::caught().is_none() {
             thread::sleep(POLL);
             if let Some(status) = server.process.exit_status()? {
                 bail!(
@@ -60,21 +60,15 @@ impl Dev {
             let now = self.fingerprint();
             if now == seen && now != published {
                 published.clone_from(&now);
-                if stop.run(&mut self.push()?)? != ExitCode::SUCCESS && !stop.requested() {
+                if exit_code_of(&mut self.push()?)? != ExitCode::SUCCESS
+                    && signals::caught().is_none()
+                {
                     eprintln!("Still serving. Save again to republish.");
                 }
             }
             seen = now;
         }
         Ok(ExitCode::SUCCESS)
-    }
-
-    /// Fails now, and plainly, where wrangler would fail after the build. 0 picks a free port.
-    fn claim_port(&self) -> Result<u16> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port));
-        let listener = listener
-            .with_context(|| format!("cannot use port {}; choose another with PORT", self.port))?;
-        Ok(listener.local_addr()?.port())
     }
 
     fn push(&self) -> Result<Command> {

@@ -1,18 +1,24 @@
 //! The recipes that run servers. The justfile is their front door.
 
+mod cloudflare;
 mod conform;
+mod council;
 mod deploy;
+mod deploy_council;
 mod dev;
 mod smoke;
-mod stop;
 
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::{Result, ensure};
 use clap::Parser;
 
+use crate::signals;
+
+const FAILED: u8 = 1;
 /// As for `mcp-conform`: nothing was judged.
 const COULD_NOT_RUN: u8 = 3;
 const ARTIFACTS: &str = "artifacts";
@@ -33,20 +39,38 @@ enum Recipe {
     Smoke(smoke::Smoke),
     /// Test, deploy, publish and smoke-test the kernel, stopping at the first failure
     Deploy(deploy::Deploy),
+    /// Serve the council on 127.0.0.1
+    Council,
+    /// Migrate, deploy and smoke-test the council, stopping at the first failure
+    DeployCouncil(deploy_council::DeployCouncil),
 }
 
 /// Runs the recipe that the arguments name.
 pub fn run() -> ExitCode {
-    let outcome = match Recipe::parse() {
-        Recipe::Conform { flags } => conform::run(&flags),
-        Recipe::Dev(dev) => dev.run(),
-        Recipe::Smoke(smoke) => smoke.run(),
-        Recipe::Deploy(deploy) => deploy.run(),
+    let (outcome, code_on_error) = match Recipe::parse() {
+        Recipe::Conform { flags } => (conform::run(&flags), COULD_NOT_RUN),
+        Recipe::Dev(dev) => (dev.run(), COULD_NOT_RUN),
+        Recipe::Smoke(smoke) => (smoke.run(), COULD_NOT_RUN),
+        Recipe::Deploy(deploy) => (deploy.run(), COULD_NOT_RUN),
+        Recipe::Council => (council::run(), FAILED),
+        Recipe::DeployCouncil(deploy) => (deploy.run(), FAILED),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
-        ExitCode::from(COULD_NOT_RUN)
+        ExitCode::from(signals::caught().map_or(code_on_error, |signal| 128 + signal))
     })
+}
+
+/// Announces the next step of a deploy, unless the owner has asked it to stop.
+fn step(title: &str) -> Result<()> {
+    ensure!(signals::caught().is_none(), "interrupted");
+    eprintln!("\n==> {title}");
+    Ok(())
+}
+
+/// A variable of the environment. A blank one counts as unset.
+fn setting(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
 /// The owner's sections. CI has none.

@@ -7,9 +7,9 @@ use std::process::{Command, ExitCode};
 use anyhow::{Result, ensure};
 use context_kernel::{Endpoint, Scope, Token};
 
-use crate::binary;
-use crate::recipes::stop::Stop;
+use crate::process::exit_code_of;
 use crate::recipes::{ARTIFACTS, has_flag, own_content};
+use crate::{binary, signals};
 
 #[derive(clap::Args)]
 pub struct Smoke {
@@ -38,7 +38,8 @@ impl Smoke {
             );
             eprintln!("There is no content/ here, so what is served is not compared with a build.");
         }
-        Stop::on_signals()?.run(harness.args(&self.flags))
+        signals::catch()?;
+        exit_code_of(harness.args(&self.flags))
     }
 }
 

@@ -1,6 +1,5 @@
 //! `./just deploy`: test, deploy, publish and smoke-test, stopping at the first failure.
 
-mod cloudflare;
 mod secrets;
 mod target;
 
@@ -13,10 +12,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use context_kernel::{Artifacts, Deployment, Endpoint, Scope};
 
-use crate::binary;
-use crate::recipes::stop::Stop;
-use crate::recipes::{ARTIFACTS, conform, own_content, smoke};
-use cloudflare::Cloudflare;
+use crate::process::succeed;
+use crate::recipes::cloudflare::{Cloudflare, SecretValues};
+use crate::recipes::{ARTIFACTS, conform, own_content, smoke, step};
+use crate::{binary, signals};
 use secrets::{Rotate, Secrets};
 use target::Target;
 
@@ -59,7 +58,6 @@ enum Reached {
 struct Release<'a> {
     options: &'a Deploy,
     target: Target,
-    stop: Stop,
     reached: Reached,
     has_content: bool,
     is_first: bool,
@@ -72,10 +70,10 @@ impl Deploy {
         if let Some(url) = &self.url {
             Endpoint::resolve(Some(url))?;
         }
+        signals::catch()?;
         let mut release = Release {
             options: self,
             target: Target::of(self.env.as_deref())?,
-            stop: Stop::on_signals()?,
             reached: Reached::Nothing,
             has_content: false,
             is_first: false,
@@ -91,30 +89,30 @@ impl Deploy {
 
 impl Release<'_> {
     fn run(&mut self) -> Result<()> {
-        self.step("Building the content")?;
+        step("Building the content")?;
         self.build()?;
 
-        self.step("Testing the Worker on this machine")?;
-        let verdict = conform::judge(self.target.own_entry(), &self.options.flags, &self.stop)?;
+        step("Testing the Worker on this machine")?;
+        let verdict = conform::judge(self.target.own_entry(), &self.options.flags)?;
         ensure!(verdict == ExitCode::SUCCESS, "the local tests did not pass");
 
-        self.step(&format!("Deploying {}", self.target.worker))?;
+        step(&format!("Deploying {}", self.target.worker))?;
         if self.options.dry_run {
-            Cloudflare::new(&self.target, &self.stop).dry_run()?;
+            self.cloudflare().dry_run(&SecretValues::new())?;
             eprintln!("\nThe dry run passed. Nothing was deployed.");
             return Ok(());
         }
         let url = self.upload()?;
 
         if self.has_content {
-            self.step("Publishing the content")?;
+            step("Publishing the content")?;
             self.reached = Reached::Push;
             self.push()?;
         }
 
         self.reached = Reached::Smoke;
         let url = url.context("wrangler reported no address to smoke-test; give one with --url")?;
-        self.step(&format!("Smoke-testing {url}"))?;
+        step(&format!("Smoke-testing {url}"))?;
         self.smoke(&Endpoint::resolve(Some(&self.target.label))?)?;
         if self.has_content {
             Artifacts::read(ARTIFACTS.as_ref())?.write(&self.target.saved.path(LAST_GOOD))?;
@@ -127,10 +125,9 @@ impl Release<'_> {
         Ok(())
     }
 
-    fn step(&self, title: &str) -> Result<()> {
-        ensure!(!self.stop.requested(), "interrupted");
-        eprintln!("\n==> {title}");
-        Ok(())
+    fn cloudflare(&self) -> Cloudflare {
+        let env = self.target.env.as_deref().unwrap_or_default();
+        Cloudflare::new(["--config=wrangler.toml".to_owned(), format!("--env={env}")])
     }
 
     fn build(&mut self) -> Result<()> {
@@ -147,7 +144,7 @@ impl Release<'_> {
         build
             .args(["build", "--out", ARTIFACTS, "--content"])
             .arg(content);
-        self.stop.succeed(&mut build, "the build")?;
+        succeed(&mut build, "the build")?;
         if !self.options.allow_example {
             Artifacts::read(ARTIFACTS.as_ref())?.ensure_no_placeholder()?;
         }
@@ -157,7 +154,7 @@ impl Release<'_> {
 
     /// Returns the endpoint, once it is saved.
     fn upload(&mut self) -> Result<Option<String>> {
-        let cloudflare = Cloudflare::new(&self.target, &self.stop);
+        let cloudflare = self.cloudflare();
         cloudflare.log_in()?;
         let deployed = cloudflare.secret_names()?;
         self.is_first = deployed.is_none();
@@ -166,7 +163,7 @@ impl Release<'_> {
 
         self.has_new_token = !secrets.is_empty();
         self.reached = Reached::Upload;
-        let addresses = cloudflare.deploy(&secrets)?;
+        let addresses = cloudflare.deploy(&secrets.values())?;
         secrets.confirm()?;
         self.target.remember_env()?;
 
@@ -193,7 +190,7 @@ impl Release<'_> {
         push.args(["push", "--remote", "--artifacts", ARTIFACTS]);
         push.args(self.target.env.iter().map(|env| format!("--env={env}")));
         push.args(self.options.allow_example.then_some("--allow-example"));
-        self.stop.succeed(&mut push, "the push")
+        succeed(&mut push, "the push")
     }
 
     fn smoke(&self, endpoint: &Endpoint) -> Result<()> {
@@ -203,8 +200,7 @@ impl Release<'_> {
             harness.args(["--expect", ARTIFACTS]);
         }
         harness.args(self.target.allows_writes.then_some("--allow-writes"));
-        self.stop
-            .succeed(harness.args(&self.options.flags), "the smoke test")
+        succeed(harness.args(&self.options.flags), "the smoke test")
     }
 
     /// The harness gives up at once on a server that it cannot reach or that rejects the token.
@@ -219,7 +215,7 @@ impl Release<'_> {
         for scope in Scope::BOTH.into_iter().filter(is_known) {
             while endpoint.check(scope).is_err()
                 && Instant::now() < deadline
-                && !self.stop.requested()
+                && signals::caught().is_none()
             {
                 thread::sleep(Duration::from_secs(1));
             }

@@ -1,10 +1,12 @@
 //! The tokens that go up with a deploy.
 
-use std::{env, fs};
+use std::fs;
 
 use anyhow::{Result, ensure};
 use context_kernel::{Deployment, Scope, Token};
-use serde_json::{Map, Value};
+
+use crate::recipes::cloudflare::SecretValues;
+use crate::recipes::setting;
 
 const MIN_LENGTH: usize = 32;
 
@@ -43,7 +45,7 @@ impl<'a> Secrets<'a> {
         for scope in Scope::BOTH {
             let variable = scope.variable();
             let known = Token::find(scope, Some(saved))?.map(|token| token.secret);
-            let is_given = env::var(variable).is_ok_and(|it| !it.trim().is_empty());
+            let is_given = setting(variable).is_some();
             let pending = saved.get(&pending_file(scope))?;
 
             let token = if rotate.is_some_and(|it| it.covers(scope)) {
@@ -89,13 +91,10 @@ impl<'a> Secrets<'a> {
         self.new.is_empty()
     }
 
-    /// As `wrangler deploy --secrets-file` takes them. Secrets left out keep their values.
-    pub fn to_json(&self) -> Value {
-        let pairs = self
-            .new
-            .iter()
-            .map(|(scope, token)| (scope.secret().into(), (**token).into()));
-        Value::Object(pairs.collect::<Map<_, _>>())
+    pub fn values(&self) -> SecretValues {
+        let new = self.new.iter();
+        new.map(|(scope, token)| (scope.secret(), token.clone()))
+            .collect()
     }
 
     pub fn confirm(self) -> Result<()> {

@@ -1,7 +1,8 @@
 //! The owner's Cloudflare account, through wrangler with the owner's own login and environment.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -9,18 +10,22 @@ use serde::Deserialize;
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use super::{Secrets, Target};
-use crate::recipes::stop::Stop;
+use crate::process::{capture, succeed};
 use crate::root;
 
-pub struct Cloudflare<'a> {
-    target: &'a Target,
-    stop: &'a Stop,
+/// The values of a Worker's secrets, by name. One that is left out keeps its deployed value.
+pub type SecretValues = BTreeMap<&'static str, String>;
+
+/// One Worker of the account.
+pub struct Cloudflare {
+    flags: Vec<String>,
 }
 
-impl<'a> Cloudflare<'a> {
-    pub fn new(target: &'a Target, stop: &'a Stop) -> Self {
-        Self { target, stop }
+impl Cloudflare {
+    /// `flags` are those by which wrangler finds the Worker, such as `--config`.
+    pub fn new(flags: impl Into<Vec<String>>) -> Self {
+        let flags = flags.into();
+        Self { flags }
     }
 
     /// Opens the browser if need be. wrangler does not when its output is captured.
@@ -28,68 +33,80 @@ impl<'a> Cloudflare<'a> {
         if env::var_os("CLOUDFLARE_API_TOKEN").is_some() || !io::stdin().is_terminal() {
             return Ok(());
         }
-        if wrangler(&["whoami", "--json"]).output()?.status.success() {
+        let whoami = capture(&mut wrangler(&["whoami", "--json"]))?;
+        if whoami.status.success() {
             return Ok(());
         }
-        self.stop
-            .succeed(&mut wrangler(&["login"]), "wrangler login")
+        succeed(&mut wrangler(&["login"]), "wrangler login")
     }
 
     /// None if the Worker has never been deployed.
     pub fn secret_names(&self) -> Result<Option<Vec<String>>> {
-        #[derive(Deserialize)]
-        struct Secret {
-            name: String,
-        }
-        let mut list = self.on_target(&["secret", "list", "--format=json"]);
-        list.env("WRANGLER_LOG", "log").env("FORCE_COLOR", "0");
-        let output = list
-            .stdin(Stdio::null())
-            .output()
-            .context("cannot run wrangler")?;
+        let output = self.list(&["secret", "list", "--format=json"])?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         // Any other failure must stop the deploy: going on would replace the owner's tokens.
         if !output.status.success() && complaint.contains("If this is a new Worker") {
             return Ok(None);
         }
-        ensure!(
-            output.status.success(),
-            "cannot list the Worker's secrets\n{}",
-            complaint.trim()
-        );
-        let secrets: Vec<Secret> = context_kernel::wrangler_list(&output.stdout)?;
-        Ok(Some(secrets.into_iter().map(|it| it.name).collect()))
+        names(&output, "the Worker's secrets").map(Some)
     }
 
-    pub fn dry_run(&self) -> Result<()> {
-        let mut deploy = self.on_target(&["deploy", "--dry-run"]);
-        self.stop.succeed(&mut deploy, "wrangler deploy --dry-run")
+    pub fn database_names(&self) -> Result<Vec<String>> {
+        names(&self.list(&["d1", "list", "--json"])?, "the databases")
+    }
+
+    pub fn dry_run(&self, secrets: &SecretValues) -> Result<()> {
+        let mut deploy = self.wrangler(&["deploy", "--dry-run"]);
+        upload(&mut deploy, secrets, "wrangler deploy --dry-run")
     }
 
     /// Uploads the Worker and `secrets` as one version, making any namespace that is missing.
     /// Returns the origins at which it is served.
-    pub fn deploy(&self, secrets: &Secrets) -> Result<Vec<String>> {
+    pub fn deploy(&self, secrets: &SecretValues) -> Result<Vec<String>> {
         let record = NamedTempFile::new()?;
-        let secrets_file = NamedTempFile::with_suffix(".json")?;
-        let mut deploy = self.on_target(&["deploy"]);
+        let mut deploy = self.wrangler(&["deploy"]);
         deploy.env("WRANGLER_OUTPUT_FILE_PATH", record.path());
-        if !secrets.is_empty() {
-            fs::write(&secrets_file, secrets.to_json().to_string())?;
-            deploy.arg("--secrets-file").arg(secrets_file.path());
-        }
-        self.stop.succeed(&mut deploy, "wrangler deploy")?;
+        upload(&mut deploy, secrets, "wrangler deploy")?;
         // wrangler also exits with 0 when one of its questions is answered with no.
         origins(&fs::read_to_string(&record)?).context("wrangler deployed nothing")
     }
 
-    fn on_target(&self, arguments: &[&str]) -> Command {
+    /// A wrangler command on this Worker.
+    pub fn wrangler(&self, arguments: &[&str]) -> Command {
         let mut command = wrangler(arguments);
-        let env = self.target.env.as_deref().unwrap_or_default();
-        command
-            .arg("--config=wrangler.toml")
-            .arg(format!("--env={env}"));
+        command.args(&self.flags);
         command
     }
+
+    fn list(&self, arguments: &[&str]) -> Result<Output> {
+        let mut list = self.wrangler(arguments);
+        // A quieter level would silence the list.
+        capture(list.env("WRANGLER_LOG", "log").env("FORCE_COLOR", "0"))
+    }
+}
+
+fn names(listing: &Output, what: &str) -> Result<Vec<String>> {
+    #[derive(Deserialize)]
+    struct Named {
+        name: String,
+    }
+    ensure!(
+        listing.status.success(),
+        "cannot list {what}\n{}",
+        String::from_utf8_lossy(&listing.stderr).trim()
+    );
+    let listed: Vec<Named> = context_kernel::wrangler_list(&listing.stdout)?;
+    Ok(listed.into_iter().map(|it| it.name).collect())
+}
+
+/// The secrets travel in a file that only the owner can read, since `ps` shows arguments.
+fn upload(deploy: &mut Command, secrets: &SecretValues, what: &str) -> Result<()> {
+    let file = NamedTempFile::with_suffix(".json")?;
+    if !secrets.is_empty() {
+        fs::write(&file, serde_json::to_vec(secrets)?)?;
+        deploy.arg("--secrets-file").arg(file.path());
+    }
+    succeed(deploy, what)
 }
 
 fn wrangler(arguments: &[&str]) -> Command {
