@@ -14,6 +14,7 @@ mod endpoint;
 mod files;
 mod journal;
 mod plan;
+mod process;
 mod split;
 mod terminal;
 mod wrangler;

@@ -1,16 +1,16 @@
 //! The kernel's KV namespace, reached through wrangler so that its login and settings apply.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use kernel_worker::keys;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use crate::Step;
+use crate::{Step, process};
 
 /// Which namespace to use. wrangler itself would assume a local one, so one must be named.
 #[derive(clap::Args)]
@@ -101,17 +101,11 @@ fn run_on(mut command: Command, input: &impl Serialize) -> Result<()> {
 }
 
 fn run(command: &mut Command) -> Result<Vec<u8>> {
-    let output = match command.stdin(Stdio::null()).output() {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
+    let is_missing = |cause: &io::Error| cause.kind() == ErrorKind::NotFound;
+    match process::run("wrangler", command.stdin(Stdio::null())) {
+        Err(error) if error.downcast_ref().is_some_and(is_missing) => {
             bail!("wrangler is not installed; use `./just kernel push`, or `npm install wrangler`")
         }
-        output => output.context("cannot run wrangler")?,
-    };
-    ensure!(
-        output.status.success(),
-        "wrangler ended with {}\n{}",
-        output.status,
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
-    Ok(output.stdout)
+        printed => printed,
+    }
 }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::Source;
 use crate::content::estimate_tokens;
 use crate::terminal::{BOLD, count, one_line, pad};
-use crate::{Artifacts, Section, files};
+use crate::{Artifacts, Section, files, process};
 
 #[derive(clap::Args)]
 pub(crate) struct Build {
@@ -96,8 +96,8 @@ fn revision(folder: &Path) -> String {
     let mut git = Command::new("git");
     git.args(["rev-parse", "--verify", "HEAD"])
         .current_dir(folder);
-    match git.output() {
-        Ok(git) if git.status.success() => String::from_utf8_lossy(&git.stdout).trim().to_owned(),
-        _ => "unknown".to_owned(),
+    match process::run("git", &mut git) {
+        Ok(commit) => String::from_utf8_lossy(&commit).trim().to_owned(),
+        Err(_) => "unknown".to_owned(),
     }
 }

@@ -3,15 +3,16 @@
 use std::env;
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anstream::{print, println};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use console::{Key, Term};
 use kernel_worker::keys::ListedEntry;
 
 use super::{Marks, render};
 use crate::content::Listing;
+use crate::process;
 use crate::terminal::{self, BOLD, count, one_line};
 
 const KEYS: &str = "[r]eviewed [s]kip [e]dit a section [b]ack [u]nmark [a]ll the rest [q]uit";
@@ -96,11 +97,9 @@ fn edit_section(content: &Path) -> Result<bool> {
     // As in git, the setting is a shell command, such as `code --wait`.
     let mut shell = Command::new("sh");
     shell.args(["-c", &format!("{editor} \"$1\""), "editor"]);
-    let status = shell.arg(std::path::absolute(path)?).status();
-    let status = status.context("cannot start the editor")?;
-    ensure!(
-        status.success(),
-        "{editor} ended with {status}; choose an editor with EDITOR"
-    );
+    shell.arg(std::path::absolute(path)?).stdin(Stdio::inherit());
+    shell.stdout(Stdio::inherit()).stderr(Stdio::inherit());
+    process::run(editor, &mut shell)
+        .map_err(|error| anyhow!("{error:#}; choose an editor with EDITOR"))?;
     Ok(true)
 }
