@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use encoding_rs::{DecoderResult, UTF_8};
 
 /// UTF-16 with CRLF is up to four times the size of its text.
 const MAX_FILE_BYTES: u64 = 4 * super::MAX_TOTAL_BYTES as u64 + 2;
@@ -24,75 +25,45 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
     let file = File::open(path).with_context(unreadable)?;
     let read = file.take(MAX_FILE_BYTES).read_to_end(&mut bytes);
     read.with_context(unreadable)?;
-    decode(bytes).map_err(|Undecodable { line, cause }| {
-        anyhow!("{shown}, line {line}: {cause}; save the file as UTF-8")
-    })
-}
-
-struct Undecodable {
-    line: usize,
-    cause: String,
-}
-
-impl Undecodable {
-    fn after(text: &str, cause: impl Into<String>) -> Self {
-        Self {
-            line: with_line_feeds(text.to_owned()).matches('\n').count() + 1,
-            cause: cause.into(),
-        }
-    }
+    decode(&bytes).map_err(|error| anyhow!("{shown}, {error}; save the file as UTF-8"))
 }
 
 /// Only a byte order mark identifies an encoding. A guess could publish the wrong letters.
-fn decode(bytes: Vec<u8>) -> Result<String, Undecodable> {
-    let mut text = match bytes.as_slice() {
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
-            return Err(Undecodable::after("", "the encoding is UTF-32"));
-        }
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        _ => utf8(bytes)?,
-    };
-    if let Some(at) = text.find('\0') {
-        let cause = "a NUL byte, so this is UTF-16 without a byte order mark, or not text";
-        return Err(Undecodable::after(&text[..at], cause));
-    }
-    let marks = text.len() - text.trim_start_matches('\u{FEFF}').len();
-    text.drain(..marks);
-    Ok(with_line_feeds(text))
-}
+fn decode(bytes: &[u8]) -> Result<String> {
+    let mut decoder = UTF_8.new_decoder();
+    let capacity = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(capacity.context("the file is too large")?);
+    let (result, read) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
 
-fn utf8(bytes: Vec<u8>) -> Result<String, Undecodable> {
-    String::from_utf8(bytes).map_err(|error| {
-        let (valid, rest) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
-        let cause = format!(
-            "byte 0x{:02X} is not UTF-8, so the file has another encoding, such as Windows-1252",
-            rest[0]
+    if let Some((before, _)) = text.split_once('\0') {
+        bail!(
+            "line {}: a NUL byte, so this is UTF-32, UTF-16 without a byte order mark, or not text",
+            last_line(before)
         );
-        Undecodable::after(&String::from_utf8_lossy(valid), cause)
-    })
+    }
+    if let DecoderResult::Malformed(length, read_after) = result {
+        let line = last_line(&text);
+        ensure!(
+            decoder.encoding() == UTF_8,
+            "line {line}: the UTF-16 text is damaged or cut short"
+        );
+        let byte = bytes[read - usize::from(length + read_after)];
+        bail!(
+            "line {line}: byte 0x{byte:02X} is not UTF-8, so the file has another encoding, such as Windows-1252"
+        );
+    }
+    // A file that was converted twice has a second mark.
+    Ok(with_line_feeds(text.trim_start_matches('\u{FEFF}')))
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Undecodable> {
-    const CAUSE: &str = "the UTF-16 text is damaged or cut short";
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::new();
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        match character {
-            Ok(character) => text.push(character),
-            Err(_) => return Err(Undecodable::after(&text, CAUSE)),
-        }
-    }
-    match odd_byte {
-        [] => Ok(text),
-        _ => Err(Undecodable::after(&text, CAUSE)),
-    }
+fn last_line(text: &str) -> usize {
+    with_line_feeds(text).matches('\n').count() + 1
 }
 
 /// Markdown takes a lone CR for a line end too. CR CR LF is a CRLF that was converted twice.
-fn with_line_feeds(text: String) -> String {
+fn with_line_feeds(text: &str) -> String {
     if !text.contains('\r') {
-        return text;
+        return text.to_owned();
     }
     let text = text.replace("\r\r\n", "\n").replace("\r\n", "\n");
     text.replace('\r', "\n")

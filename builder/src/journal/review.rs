@@ -97,7 +97,9 @@ fn edit_section(content: &Path) -> Result<bool> {
     // As in git, the setting is a shell command, such as `code --wait`.
     let mut shell = Command::new("sh");
     shell.args(["-c", &format!("{editor} \"$1\""), "editor"]);
-    shell.arg(std::path::absolute(path)?).stdin(Stdio::inherit());
+    shell
+        .arg(std::path::absolute(path)?)
+        .stdin(Stdio::inherit());
     shell.stdout(Stdio::inherit()).stderr(Stdio::inherit());
     process::run(editor, &mut shell)
         .map_err(|error| anyhow!("{error:#}; choose an editor with EDITOR"))?;

@@ -54,11 +54,21 @@ fn harmless_variants_give_the_clean_artifacts() {
 
 #[test]
 fn another_encoding_is_an_error_with_file_line_and_cure() {
-    let cases: [(&[u8], &str); 6] = [
+    let cases: [(&[u8], &str); 10] = [
         (b"one\r\ntwo\r\ncaf\xE9\r\n", "line 3: byte 0xE9"),
         (b"one\rcut \xE2\x82", "line 2: byte 0xE2"),
         (&utf16("plain\n", u16::to_le_bytes), "line 1: a NUL byte"),
-        (b"\xFF\xFE\0\0a\0\0\0", "line 1: the encoding is UTF-32"),
+        (
+            b"\xFF\xFE\0\0a\0\0\0",
+            "line 1: a NUL byte, so this is UTF-32",
+        ),
+        (
+            b"\0\0\xFE\xFF\0\0\0a",
+            "line 1: a NUL byte, so this is UTF-32",
+        ),
+        (b"\xEF\xBB", "line 1: byte 0xEF"),
+        (b"\xFFa", "line 1: byte 0xFF"),
+        (b"\xEF\xBB\xBF\xEF\xBF\xBD\n\xE9t\xE9", "line 2: byte 0xE9"),
         (b"\xFF\xFEa\0\n\0b", "line 2: the UTF-16 text is damaged"),
         (b"\xFF\xFE\x00\xD8a\0", "line 1: the UTF-16 text is damaged"),
     ];
