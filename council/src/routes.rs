@@ -66,7 +66,7 @@ async fn ask<P: Platform>(
         Ok(visitor) => visitor,
         Err(fault) => return unavailable(&platform, &fault),
     };
-    let response = match convene(&platform, &visitor, &question).await {
+    let response = match open_session(&platform, &visitor, &question).await {
         Ok(Ok((settings, slug))) => {
             let session = Session::new(platform, settings, slug, question);
             let body = Body::Frames(Box::new(session));
@@ -81,12 +81,12 @@ async fn ask<P: Platform>(
 }
 
 /// Returns the settings and the slug of a council that is now stored and counted.
-async fn convene(
+async fn open_session(
     platform: &impl Platform,
     visitor: &Visitor,
     question: &Question,
 ) -> Result<Result<(Settings, String), Blocked>, Fault> {
-    if settings::kill_switch_is_thrown(platform) {
+    if settings::kill_switch_is_on(platform) {
         return Ok(Err(Blocked::KillSwitch));
     }
     let settings = Settings::read(platform).map_err(Fault::new)?;

@@ -1,4 +1,4 @@
-//! One sitting of the council, a frame at a time.
+//! One session of the council, a frame at a time.
 
 use std::future::ready;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use crate::persona::Persona;
 use crate::platform::{Fault, Platform};
 use crate::question::Question;
 use crate::settings::Settings;
-use crate::upstream::{self, Failure, Hearing};
+use crate::upstream::{self, Failure, Transcript};
 use crate::view;
 
 /// A closed connection shows only when a write to it fails, and each proxy on the way needs a
@@ -34,7 +34,7 @@ pub struct Session<P> {
 
 enum Step {
     Announce,
-    Hear,
+    Ask,
     Finish,
     Close,
 }
@@ -69,24 +69,24 @@ impl<P: Platform> Session<P> {
 
     async fn advance(&mut self, step: Step) -> Option<(String, Step)> {
         Some(match step {
-            Step::Announce => (frame("council", &json!({"id": self.slug})), Step::Hear),
-            Step::Hear => match self.question.wizards.get(self.turns.len()) {
-                Some(&wizard) => (self.hear(wizard).await, Step::Hear),
-                None => (self.rule().await, Step::Finish),
+            Step::Announce => (frame("council", &json!({"id": self.slug})), Step::Ask),
+            Step::Ask => match self.question.wizards.get(self.turns.len()) {
+                Some(&wizard) => (self.ask_wizard(wizard).await, Step::Ask),
+                None => (self.ask_clerk().await, Step::Finish),
             },
             Step::Finish => (frame("done", &json!({"ok": self.all_stored})), Step::Close),
             Step::Close => return None,
         })
     }
 
-    async fn hear(&mut self, wizard: &Persona) -> String {
+    async fn ask_wizard(&mut self, wizard: &Persona) -> String {
         if self.turns.is_empty() {
             match upstream::search(&self.platform, &self.question.text).await {
                 Ok(sources) => self.sources = sources,
                 Err(failure) => self.log("the search", &failure),
             }
         }
-        let take = upstream::take(&self.platform, &self.settings, wizard, &self.hearing()).await;
+        let take = upstream::take(&self.platform, &self.settings, wizard, &self.transcript()).await;
         let (event, speech) = match take {
             Ok(take) => ("wizard", Speech::Take(take)),
             Err(failure) => {
@@ -101,14 +101,14 @@ impl<P: Platform> Session<P> {
         };
         let position = self.turns.len();
         let stored = self.platform.add_turn(&self.slug, position, &turn).await;
-        self.note(stored);
+        self.record_write(stored);
         let frame = card_frame(event, json!(turn), view::turn_card(&turn));
         self.turns.push(turn);
         frame
     }
 
-    async fn rule(&mut self) -> String {
-        let verdict = upstream::verdict(&self.platform, &self.settings, &self.hearing()).await;
+    async fn ask_clerk(&mut self) -> String {
+        let verdict = upstream::verdict(&self.platform, &self.settings, &self.transcript()).await;
         let ruling = match verdict {
             Ok(verdict) => Ruling {
                 verdict,
@@ -120,12 +120,12 @@ impl<P: Platform> Session<P> {
             }
         };
         let stored = self.platform.close(&self.slug, &ruling).await;
-        self.note(stored);
+        self.record_write(stored);
         card_frame("verdict", json!(ruling), view::verdict_card(&ruling))
     }
 
-    fn hearing(&self) -> Hearing<'_> {
-        Hearing {
+    fn transcript(&self) -> Transcript<'_> {
+        Transcript {
             question: &self.question,
             sources: &self.sources,
             turns: &self.turns,
@@ -133,7 +133,7 @@ impl<P: Platform> Session<P> {
     }
 
     /// A reply that is paid for still reaches the visitor when it cannot be stored.
-    fn note(&mut self, stored: Result<(), Fault>) {
+    fn record_write(&mut self, stored: Result<(), Fault>) {
         if let Err(fault) = stored {
             self.log("storage", &fault);
             self.all_stored = false;

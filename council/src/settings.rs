@@ -57,7 +57,7 @@ pub(crate) fn optional(platform: &impl Platform, name: &str) -> Option<String> {
 }
 
 /// Whoever typed an unforeseen value here was trying to stop the service.
-pub(crate) fn kill_switch_is_thrown(platform: &impl Platform) -> bool {
+pub(crate) fn kill_switch_is_on(platform: &impl Platform) -> bool {
     optional(platform, "KILL_SWITCH")
         .is_some_and(|value| !matches!(&*value.to_ascii_lowercase(), "off" | "false" | "0" | "no"))
 }

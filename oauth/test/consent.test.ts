@@ -20,7 +20,7 @@ import {
   READ_TOKEN,
   refresh,
   WRITE_TOKEN,
-} from "./rig.ts";
+} from "./support.ts";
 
 // The client's callback, and the pages that forge and frame. It differs from the kernel by port
 // alone, so the browser sends it SameSite cookies, as it would for a sibling subdomain.

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { call, GRANT_FILE, READ_TOKEN, refresh, WRITE_TOKEN } from "./rig.ts";
+import { call, GRANT_FILE, READ_TOKEN, refresh, WRITE_TOKEN } from "./support.ts";
 
 const grant = JSON.parse(readFileSync(GRANT_FILE, "utf8"));
 

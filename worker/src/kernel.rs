@@ -61,7 +61,7 @@ impl<S: Store, H: Host> Kernel<S, H> {
         let headers = response.headers_mut();
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
         if let Some(page) = page.filter(|_| !foreign) {
-            origin::share_with(page, headers);
+            origin::allow_reading(page, headers);
         }
         response
     }

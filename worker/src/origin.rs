@@ -49,7 +49,7 @@ pub(crate) fn answer_preflight(request: &HeaderMap, reply: &mut HeaderMap) {
 }
 
 /// Lets the page at `origin` read a reply, and a 401's challenge with it.
-pub(crate) fn share_with(origin: &HeaderValue, reply: &mut HeaderMap) {
+pub(crate) fn allow_reading(origin: &HeaderValue, reply: &mut HeaderMap) {
     reply.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
     let exposed = HeaderValue::from_static("WWW-Authenticate");
     reply.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, exposed);

@@ -1,26 +1,27 @@
 use serde_json::Value;
 use xtask::output_of;
 
-use crate::desk::Desk;
+use crate::workdir::Workdir;
 
 const URL: &str = "https://kernel.example/mcp?a='$b'&c";
 
-fn deployed() -> Desk {
-    let desk = Desk::with(&[("a.md", b"a")]);
-    desk.write(
+fn deployed() -> Workdir {
+    let workdir = Workdir::with(&[("a.md", b"a")]);
+    workdir.write(
         ".context-kernel/production/url",
         "https://kernel.example/mcp\n",
     );
-    desk.write(".context-kernel/production/read-token", "saved-read\n");
-    desk.write(".context-kernel/production/write-token", "saved-write\n");
-    desk
+    workdir.write(".context-kernel/production/read-token", "saved-read\n");
+    workdir.write(".context-kernel/production/write-token", "saved-write\n");
+    workdir
 }
 
 /// Runs the printed set-up, with a `claude` that prints its arguments.
-fn run_set_up(desk: &Desk, script: &str, token: &str) -> anyhow::Result<String> {
+fn run_set_up(workdir: &Workdir, script: &str, token: &str) -> anyhow::Result<String> {
     let script = format!("claude() {{ printf '%s|' \"$@\"; }}\n{script}");
     output_of(
-        desk.command("sh")
+        workdir
+            .command("sh")
             .args(["-c", &script])
             .env("CONTEXT_KERNEL_TOKEN", token),
     )
@@ -28,10 +29,10 @@ fn run_set_up(desk: &Desk, script: &str, token: &str) -> anyhow::Result<String> 
 
 #[test]
 fn each_client_gets_its_format_and_never_the_token() {
-    let desk = deployed();
+    let workdir = deployed();
     let mut all = String::new();
     for client in ["claude-code", "cursor", "vscode", "codex"] {
-        let ran = desk
+        let ran = workdir
             .run(&["connect", client])
             .exits(0)
             .never_says("saved-read");
@@ -43,30 +44,33 @@ fn each_client_gets_its_format_and_never_the_token() {
             ran.stdout, ran.stderr
         );
     }
-    let folder = desk.path(".").canonicalize().unwrap();
+    let folder = workdir.path(".").canonicalize().unwrap();
     insta::assert_snapshot!(all.replace(folder.to_str().unwrap(), "[checkout]"));
 }
 
 #[test]
 fn the_claude_code_set_up_runs_as_printed() {
-    let desk = deployed();
+    let workdir = deployed();
     let add = "mcp|add|--transport|http|--scope|user|context-kernel";
-    let script = desk
+    let script = workdir
         .run(&["connect", "claude-code", "--journal"])
         .exits(0)
         .stdout;
     assert_eq!(
-        run_set_up(&desk, &script, "").unwrap(),
+        run_set_up(&workdir, &script, "").unwrap(),
         format!(
             "{add}-journal|https://kernel.example/mcp|--header|Authorization: Bearer saved-write|"
         )
     );
 
     // Another address gets no saved token, and stays one word.
-    let script = desk.run(&["connect", "claude-code", URL]).exits(0).stdout;
-    assert!(run_set_up(&desk, &script, "").is_err());
+    let script = workdir
+        .run(&["connect", "claude-code", URL])
+        .exits(0)
+        .stdout;
+    assert!(run_set_up(&workdir, &script, "").is_err());
     assert_eq!(
-        run_set_up(&desk, &script, "given").unwrap(),
+        run_set_up(&workdir, &script, "given").unwrap(),
         format!(
             "{add}|{}|--header|Authorization: Bearer given|",
             URL.replace('\'', "%27")
@@ -76,14 +80,17 @@ fn the_claude_code_set_up_runs_as_printed() {
 
 #[test]
 fn with_nothing_deployed_it_says_what_to_do() {
-    let desk = Desk::new();
-    desk.run(&["connect", "cursor"])
+    let workdir = Workdir::new();
+    workdir
+        .run(&["connect", "cursor"])
         .exits(1)
         .says(&["./just deploy", "URL"]);
-    desk.run(&["connect", "cursor", "stagin"])
+    workdir
+        .run(&["connect", "cursor", "stagin"])
         .exits(1)
         .says(&["stagin is neither"]);
-    desk.run(&["connect", "emacs"])
+    workdir
+        .run(&["connect", "emacs"])
         .exits(2)
         .says(&["claude-code", "codex"]);
 }

@@ -5,19 +5,19 @@ use std::os::unix::fs::symlink;
 
 use xtask::output_of;
 
-use crate::desk::{Desk, Ran};
+use crate::workdir::{Ran, Workdir};
 
 const TEXT: &str = "---\na: b\n---\n# Café 🌊\n\nSecond line.\n";
 
 fn build(files: &[(&str, &[u8])]) -> Ran {
-    Desk::with(files).run(&["build"])
+    Workdir::with(files).run(&["build"])
 }
 
 /// kv-bulk.json, from a build with no warning.
 fn quiet_build(files: &[(&str, &[u8])]) -> String {
-    let desk = Desk::with(files);
-    assert_eq!(desk.run(&["build"]).exits(0).stderr, "");
-    desk.read("artifacts/kv-bulk.json")
+    let workdir = Workdir::with(files);
+    assert_eq!(workdir.run(&["build"]).exits(0).stderr, "");
+    workdir.read("artifacts/kv-bulk.json")
 }
 
 pub fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
@@ -130,10 +130,10 @@ fn names_that_would_collide_are_an_error() {
         ("é.md", "e\u{301}.md"),
         ("É.md", "e\u{301}.markdown"),
     ] {
-        let desk = Desk::with(&[(a, b"1"), (b, b"2")]);
+        let workdir = Workdir::with(&[(a, b"1"), (b, b"2")]);
         // Some file systems make the two one file.
-        if fs::read_dir(desk.path("content")).unwrap().count() == 2 {
-            desk.run(&["build"]).exits(1).says(&[a, b, "rename one"]);
+        if fs::read_dir(workdir.path("content")).unwrap().count() == 2 {
+            workdir.run(&["build"]).exits(1).says(&[a, b, "rename one"]);
         }
     }
 }
@@ -151,38 +151,50 @@ fn unusable_names_are_an_error_and_stay_text() {
 #[test]
 fn ten_mebibytes_is_the_limit() {
     let half = vec![b'\n'; 5 << 20];
-    let desk = Desk::with(&[("a.md", &half), ("b.md", &half)]);
-    assert!(context_kernel::Content::read(&desk.path("content")).is_ok());
-    desk.write("content/c.md", "x");
-    desk.run(&["build"]).exits(1).says(&["c.md", "10 MiB"]);
+    let workdir = Workdir::with(&[("a.md", &half), ("b.md", &half)]);
+    assert!(context_kernel::Content::read(&workdir.path("content")).is_ok());
+    workdir.write("content/c.md", "x");
+    workdir.run(&["build"]).exits(1).says(&["c.md", "10 MiB"]);
 
-    let desk = Desk::with(&[]);
-    File::create(desk.path("content/huge.md"))
+    let workdir = Workdir::with(&[]);
+    File::create(workdir.path("content/huge.md"))
         .unwrap()
         .set_len(50 << 20)
         .unwrap();
-    desk.run(&["build"]).exits(1).says(&["huge.md", "10 MiB"]);
+    workdir
+        .run(&["build"])
+        .exits(1)
+        .says(&["huge.md", "10 MiB"]);
 }
 
 #[test]
 fn a_link_is_followed_and_its_target_shown() {
-    let desk = Desk::with(&[]);
-    symlink("../private.txt", desk.path("content/a.md")).unwrap();
-    desk.run(&["build"])
+    let workdir = Workdir::with(&[]);
+    symlink("../private.txt", workdir.path("content/a.md")).unwrap();
+    workdir
+        .run(&["build"])
         .exits(1)
         .says(&["a.md links to ../private.txt, which is not there"]);
-    desk.write("private.txt", "linked text");
-    desk.run(&["build"])
+    workdir.write("private.txt", "linked text");
+    workdir
+        .run(&["build"])
         .exits(0)
         .says(&["private.txt, which will be published"]);
-    assert!(desk.read("artifacts/kv-bulk.json").contains("linked text"));
+    assert!(
+        workdir
+            .read("artifacts/kv-bulk.json")
+            .contains("linked text")
+    );
 }
 
 #[test]
 fn a_named_pipe_is_an_error_and_not_a_hang() {
-    let desk = Desk::with(&[]);
-    output_of(desk.command("mkfifo").arg("content/a.md")).unwrap();
-    desk.run(&["build"]).exits(1).says(&["not a regular file"]);
+    let workdir = Workdir::with(&[]);
+    output_of(workdir.command("mkfifo").arg("content/a.md")).unwrap();
+    workdir
+        .run(&["build"])
+        .exits(1)
+        .says(&["not a regular file"]);
 }
 
 #[test]

@@ -3,15 +3,16 @@ use std::fs;
 use context_kernel::Content;
 use xtask::root;
 
-use crate::desk::Desk;
+use crate::workdir::Workdir;
 
 #[test]
 fn the_examples_are_those_of_the_checkout_and_each_says_it_is_fake() {
-    let desk = Desk::new();
-    desk.run(&["init"])
+    let workdir = Workdir::new();
+    workdir
+        .run(&["init"])
         .exits(0)
         .says(&["content/profile.md", "made-up"]);
-    let [made, examples] = [desk.path("content"), root().join("content.example")]
+    let [made, examples] = [workdir.path("content"), root().join("content.example")]
         .map(|folder| Content::read(&folder).unwrap().sections);
     assert_eq!(made, examples);
     assert!(made.iter().all(|section| section.is_placeholder()));
@@ -19,12 +20,13 @@ fn the_examples_are_those_of_the_checkout_and_each_says_it_is_fake() {
 
 #[test]
 fn an_existing_folder_is_left_alone_even_if_empty() {
-    Desk::with(&[])
+    Workdir::with(&[])
         .run(&["init"])
         .exits(1)
         .says(&["content exists"]);
-    let desk = Desk::with(&[("a.md", b"# One\n1\n# Two\n2\n")]);
-    desk.run(&["init", "--from", "content/a.md"])
+    let workdir = Workdir::with(&[("a.md", b"# One\n1\n# Two\n2\n")]);
+    workdir
+        .run(&["init", "--from", "content/a.md"])
         .exits(1)
         .says(&["content exists"]);
 }
@@ -43,15 +45,15 @@ fn a_file_is_split_at_its_headings() {
         ("style", "## Style\n\nShort lines."),
     ];
     let text: String = pieces.iter().map(|(_, text)| *text).collect();
-    let desk = Desk::new();
-    desk.write(
+    let workdir = Workdir::new();
+    workdir.write(
         "CLAUDE.md",
         format!("\u{FEFF}{}", text.replace('\n', "\r\n")),
     );
-    let ran = desk.run(&["init", "--from", "CLAUDE.md"]).exits(0);
+    let ran = workdir.run(&["init", "--from", "CLAUDE.md"]).exits(0);
     ran.says(&["Made 3 sections", "line 4: @docs/more.md is kept as text"]);
     for (name, text) in pieces {
-        assert_eq!(desk.read(&format!("content/{name}.md")), text);
+        assert_eq!(workdir.read(&format!("content/{name}.md")), text);
     }
 }
 
@@ -63,11 +65,12 @@ fn an_unusable_file_makes_nothing() {
         (b" \n", "is empty"),
         (&too_long, "10 MiB"),
     ] {
-        let desk = Desk::new();
-        desk.write("AGENTS.md", bytes);
-        desk.run(&["init", "--from", "AGENTS.md"])
+        let workdir = Workdir::new();
+        workdir.write("AGENTS.md", bytes);
+        workdir
+            .run(&["init", "--from", "AGENTS.md"])
             .exits(1)
             .says(&[cause]);
-        assert_eq!(fs::read_dir(desk.path(".")).unwrap().count(), 1);
+        assert_eq!(fs::read_dir(workdir.path(".")).unwrap().count(), 1);
     }
 }

@@ -1,10 +1,10 @@
 use xtask::{output_of, root};
 
-use crate::desk::Desk;
+use crate::workdir::Workdir;
 
 #[test]
 fn help_and_completions_name_every_command() {
-    let desk = Desk::with(&[("a.md", b"a")]);
+    let workdir = Workdir::with(&[("a.md", b"a")]);
     let commands = [
         "init",
         "build",
@@ -14,9 +14,10 @@ fn help_and_completions_name_every_command() {
         "promote",
         "completions",
     ];
-    desk.run(&["--help"]).exits(0).says(&commands);
+    workdir.run(&["--help"]).exits(0).says(&commands);
     for shell in ["bash", "zsh", "fish"] {
-        desk.run(&["completions", shell])
+        workdir
+            .run(&["completions", shell])
             .exits(0)
             .says(&commands)
             .says(&["allow-example"]);
@@ -43,14 +44,14 @@ fn the_package_carries_the_examples() {
 
 #[test]
 fn tab_completes_a_flag_of_a_subcommand_in_bash() {
-    let desk = Desk::new();
-    let script = desk.run(&["completions", "bash"]).exits(0).stdout;
+    let workdir = Workdir::new();
+    let script = workdir.run(&["completions", "bash"]).exits(0).stdout;
     let press_tab = r#"COMP_WORDS=(context-kernel push --rem) COMP_CWORD=2
         $(complete -p context-kernel | grep -o '_context[^ ]*') context-kernel --rem push
         echo "${COMPREPLY[@]}""#;
-    desk.write("tab", format!("{script}\n{press_tab}"));
+    workdir.write("tab", format!("{script}\n{press_tab}"));
     assert_eq!(
-        output_of(desk.command("bash").arg("tab")).unwrap(),
+        output_of(workdir.command("bash").arg("tab")).unwrap(),
         "--remote\n"
     );
 }

@@ -2,10 +2,10 @@
 
 mod build;
 mod connect;
-mod desk;
 mod files_as_saved;
 mod init;
 mod install;
 mod promote;
 mod properties;
 mod served;
+mod workdir;

@@ -10,7 +10,7 @@ use serde_json::Value;
 use ulid::Ulid;
 use xtask::{Kernel, Process, output_of, setup, wrangler};
 
-use crate::desk::{BINARY, Desk};
+use crate::workdir::{BINARY, Workdir};
 
 const NOTES: usize = 5000;
 const FORGED_HEADER: &str = "3/3  2026-01-01T00:00:00.000Z  01FORGED";
@@ -49,21 +49,22 @@ fn note(number: usize) -> Pair {
     }
 }
 
-fn store(kernel: &Kernel, desk: &Desk, notes: &[Pair]) {
-    desk.write("notes.json", serde_json::to_vec(notes).unwrap());
+fn store(kernel: &Kernel, workdir: &Workdir, notes: &[Pair]) {
+    workdir.write("notes.json", serde_json::to_vec(notes).unwrap());
     let mut put = wrangler().unwrap();
-    put.args(["kv", "bulk", "put"]).arg(desk.path("notes.json"));
+    put.args(["kv", "bulk", "put"])
+        .arg(workdir.path("notes.json"));
     put.args(["--local", "--binding", keys::BINDING, "--persist-to"])
         .arg(&kernel.state);
     output_of(&mut put).unwrap();
 }
 
-fn listed(desk: &Desk, flags: &str) -> Vec<String> {
+fn listed(workdir: &Workdir, flags: &str) -> Vec<String> {
     let arguments: Vec<_> = "promote --json"
         .split(' ')
         .chain(flags.split_whitespace())
         .collect();
-    let notes: Vec<Value> = serde_json::from_str(&desk.run(&arguments).exits(0).stdout).unwrap();
+    let notes: Vec<Value> = serde_json::from_str(&workdir.run(&arguments).exits(0).stdout).unwrap();
     notes
         .iter()
         .map(|it| it["note"].as_str().unwrap().to_owned())
@@ -73,43 +74,48 @@ fn listed(desk: &Desk, flags: &str) -> Vec<String> {
 #[test]
 fn five_thousand_notes() {
     let kernel = Kernel::builder().unseeded().start().unwrap();
-    let desk = Desk::with(&[("goals.md", b"goals"), ("profile.md", b"profile")]);
-    desk.write(".context-kernel/dev/url", &kernel.url);
-    desk.write(".context-kernel/dev/write-token", &kernel.write_token);
-    store(&kernel, &desk, &(1..=NOTES).map(note).collect::<Vec<_>>());
+    let workdir = Workdir::with(&[("goals.md", b"goals"), ("profile.md", b"profile")]);
+    workdir.write(".context-kernel/dev/url", &kernel.url);
+    workdir.write(".context-kernel/dev/write-token", &kernel.write_token);
+    store(
+        &kernel,
+        &workdir,
+        &(1..=NOTES).map(note).collect::<Vec<_>>(),
+    );
 
-    filters_choose_notes(&desk);
-    a_note_stays_text(&desk);
-    let before = desk.content();
-    stepping_marks_each_note_at_once(&desk);
-    assert!(before == desk.content());
+    filters_choose_notes(&workdir);
+    a_note_stays_text(&workdir);
+    let before = workdir.content();
+    stepping_marks_each_note_at_once(&workdir);
+    assert!(before == workdir.content());
 
     // A note that arrives late is older than all that were reviewed.
-    store(&kernel, &desk, &[note(0)]);
-    assert_eq!(listed(&desk, ""), ["note 0.", "note 2."]);
-    let all = listed(&desk, "--include-reviewed --include-harness");
+    store(&kernel, &workdir, &[note(0)]);
+    assert_eq!(listed(&workdir, ""), ["note 0.", "note 2."]);
+    let all = listed(&workdir, "--include-reviewed --include-harness");
     assert_eq!((all.len(), &*all[NOTES]), (NOTES + 1, "note 5000."));
 }
 
-fn filters_choose_notes(desk: &Desk) {
+fn filters_choose_notes(workdir: &Workdir) {
     assert_eq!(
-        listed(desk, "--tag decision --since 2026-01-03"),
+        listed(workdir, "--tag decision --since 2026-01-03"),
         ["note 3000.", "note 4000.", "note 5000."]
     );
     let last_minutes = "--since 2026-01-04T12:16+01:00 --until 2026-01-04T11:20";
     assert_eq!(
-        listed(desk, &format!("{last_minutes} --server laptop")),
+        listed(workdir, &format!("{last_minutes} --server laptop")),
         ["note 4996.", "note 4998."]
     );
-    desk.run(&["promote", "--since", "01/02/2026"])
+    workdir
+        .run(&["promote", "--since", "01/02/2026"])
         .exits(2)
         .says(&["like 2026-01-05"]);
 }
 
-fn a_note_stays_text(desk: &Desk) {
+fn a_note_stays_text(workdir: &Workdir) {
     let is_plain = |text: &str| text.chars().all(|c| matches!(c, '\n' | '│' | ' '..='~'));
     let colour = [("CLICOLOR_FORCE", "1")];
-    let json = desk
+    let json = workdir
         .run_with(&["promote", "--tag", "hostile", "--json"], &colour)
         .stdout;
     assert!(is_plain(&json), "{json:?}");
@@ -118,14 +124,14 @@ fn a_note_stays_text(desk: &Desk) {
         hostile_text()
     );
 
-    let text = desk
+    let text = workdir
         .run(&["promote", "--until", "2026-01-01T00:05"])
         .exits(0);
     insta::assert_snapshot!("hostile_note", format!("{}{}", text.stderr, text.stdout));
 }
 
-fn stepping_marks_each_note_at_once(desk: &Desk) {
-    let terminal = Terminal::open(desk);
+fn stepping_marks_each_note_at_once(workdir: &Workdir) {
+    let terminal = Terminal::open(workdir);
     let promote = format!("clear; EDITOR='echo opened' '{BINARY}' promote\n");
     terminal.answer(&promote, "1/4999");
     terminal.answer("r", "2/4999");
@@ -155,19 +161,19 @@ fn stepping_marks_each_note_at_once(desk: &Desk) {
 
 /// A tmux server of our own, with one 80-column shell.
 struct Terminal<'a> {
-    desk: &'a Desk,
+    workdir: &'a Workdir,
     _server: Process,
 }
 
 impl<'a> Terminal<'a> {
-    fn open(desk: &'a Desk) -> Self {
+    fn open(workdir: &'a Workdir) -> Self {
         setup("tmux").unwrap();
-        let mut server = desk.command("tmux");
+        let mut server = workdir.command("tmux");
         server
             .args(["-D", "-u", "-f", "/dev/null", "-S", "tmux.socket"])
             .env("LC_ALL", "C.UTF-8");
         let terminal = Self {
-            desk,
+            workdir,
             _server: Process::spawn(&server).unwrap(),
         };
         let shell = [
@@ -188,7 +194,7 @@ impl<'a> Terminal<'a> {
 
     fn tmux(&self, arguments: &[&str]) -> anyhow::Result<String> {
         output_of(
-            self.desk
+            self.workdir
                 .command("tmux")
                 .args(["-N", "-u", "-S", "tmux.socket"])
                 .args(arguments),

@@ -8,8 +8,8 @@ use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::desk::Desk;
 use crate::files_as_saved::utf16;
+use crate::workdir::Workdir;
 
 type Map = BTreeMap<String, String>;
 
@@ -31,11 +31,11 @@ fn in_memory(tree: Map) -> Artifacts {
 }
 
 fn on_disk(tree: &Map, extension: &str, save: impl Fn(&str) -> Vec<u8>) -> Artifacts {
-    let desk = Desk::new();
+    let workdir = Workdir::new();
     for (name, text) in tree {
-        desk.write(&format!("content/{name}.{extension}"), save(text));
+        workdir.write(&format!("content/{name}.{extension}"), save(text));
     }
-    artifacts(Content::read(&desk.path("content")).unwrap().sections)
+    artifacts(Content::read(&workdir.path("content")).unwrap().sections)
 }
 
 fn values(artifacts: &Artifacts) -> Map {
@@ -100,9 +100,9 @@ proptest! {
 
     #[test]
     fn artifacts_read_back_as_written(tree in tree()) {
-        let (desk, built) = (Desk::new(), in_memory(tree));
-        built.write(&desk.path("out")).unwrap();
-        prop_assert_eq!(Artifacts::read(&desk.path("out")).unwrap(), built);
+        let (workdir, built) = (Workdir::new(), in_memory(tree));
+        built.write(&workdir.path("out")).unwrap();
+        prop_assert_eq!(Artifacts::read(&workdir.path("out")).unwrap(), built);
     }
 
     #[test]
@@ -110,9 +110,9 @@ proptest! {
         mark in prop::sample::select(vec![&b""[..], b"\xEF\xBB\xBF", b"\xFF\xFE", b"\xFE\xFF"]),
         bytes in vec(prop_oneof![8 => 0..0x80u8, 4 => Just(b'\r'), 1 => any::<u8>()], 0..24),
     ) {
-        let desk = Desk::with(&[]);
-        fs::write(desk.path("content/a.md"), [mark, &bytes].concat()).unwrap();
-        match Content::read(&desk.path("content")) {
+        let workdir = Workdir::with(&[]);
+        fs::write(workdir.path("content/a.md"), [mark, &bytes].concat()).unwrap();
+        match Content::read(&workdir.path("content")) {
             Ok(content) => prop_assert!(!content.sections[0].text.contains(['\r', '\0'])),
             Err(error) => prop_assert!(error.to_string().contains("a.md, line ")),
         }

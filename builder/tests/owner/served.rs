@@ -4,50 +4,54 @@ use std::fs;
 
 use xtask::{Kernel, free_port, root};
 
-use crate::desk::Desk;
+use crate::workdir::Workdir;
 
 #[test]
 fn status_follows_edits_and_a_push_settles_them() {
     let kernel = Kernel::builder().unseeded().start().unwrap();
-    let desk = Desk::with(&[
+    let workdir = Workdir::with(&[
         ("kept.md", b"kept"),
         ("edited.md", b"old"),
         ("r\u{e9}sum\u{e9}.md", b"private"),
     ]);
-    desk.write(".context-kernel/dev/url", &kernel.url);
-    desk.write(".context-kernel/dev/read-token", &kernel.read_token);
+    workdir.write(".context-kernel/dev/url", &kernel.url);
+    workdir.write(".context-kernel/dev/read-token", &kernel.read_token);
     let config = format!("--config={}", root().join("wrangler.toml").display());
     let state = format!("--persist-to={}", kernel.state.display());
     let push = ["push", "--local", &config, &state];
 
-    desk.run(&["status"]).exits(3).says(&["push"]);
-    desk.run(&push)
+    workdir.run(&["status"]).exits(3).says(&["push"]);
+    workdir
+        .run(&push)
         .exits(0)
         .says(&["Published 3 sections to the local KV, not to Cloudflare"]);
-    desk.run(&["status"])
+    workdir
+        .run(&["status"])
         .exits(0)
         .says(&["It matches content: 3 sections"]);
 
-    desk.write("content/edited.md", "new");
-    desk.write("content/added.md", "added");
-    fs::remove_file(desk.path("content/résumé.md")).unwrap();
-    let dry_run = desk.run(&[&push[..], &["--dry-run"]].concat()).exits(0);
+    workdir.write("content/edited.md", "new");
+    workdir.write("content/added.md", "added");
+    fs::remove_file(workdir.path("content/résumé.md")).unwrap();
+    let dry_run = workdir.run(&[&push[..], &["--dry-run"]].concat()).exits(0);
     dry_run.says(&["would delete section:résumé:md"]);
     let differences = [
         "not published   added",
         "changed         edited",
         "only on server  résumé",
     ];
-    desk.run(&["status", &kernel.url])
+    workdir
+        .run(&["status", &kernel.url])
         .exits(1)
         .says(&differences)
         .never_says("kept");
 
-    desk.run(&push).exits(0).says(&["Removed résumé."]);
-    desk.run(&["status", &kernel.server.url("")]).exits(0);
+    workdir.run(&push).exits(0).says(&["Removed résumé."]);
+    workdir.run(&["status", &kernel.server.url("")]).exits(0);
 
     let status = |url: &str, token| {
-        desk.run_with(&["status", url], &[("MCP_TOKEN", token)])
+        workdir
+            .run_with(&["status", url], &[("MCP_TOKEN", token)])
             .exits(3)
     };
     status(&kernel.url, "mistyped")

@@ -4,8 +4,8 @@
 //! GETs, and so spends nothing. With it, all the cases share two councils.
 
 mod routes;
+mod session;
 mod share;
-mod sitting;
 mod stream;
 mod validation;
 mod visitor;

@@ -4,7 +4,7 @@ use conformance::{Case, Effect, Outcome, Prerequisite, Reply, Requirement, Stop,
 use conformance::{expect, expect_eq};
 
 use crate::routes::get;
-use crate::sitting::{MARKUP, first, visitor_id};
+use crate::session::{MARKUP, first, visitor_id};
 
 pub(crate) const CASES: &[Case] = &[
     Case {
@@ -35,18 +35,18 @@ pub(crate) const CASES: &[Case] = &[
 
 /// `suffix` is empty for the page, or `.json`.
 async fn shared_view(target: &Target, suffix: &str) -> Outcome<Reply> {
-    let sitting = first(target).await.prerequisite()?;
-    let slug = sitting.slug().prerequisite()?;
+    let session = first(target).await.prerequisite()?;
+    let slug = session.slug().prerequisite()?;
     let reply = get(target, &format!("/c/{slug}{suffix}")).await?;
     reply.expect_status(200)?;
     Ok(reply)
 }
 
 async fn same_cards(target: &Target) -> Outcome {
-    let sitting = first(target).await.prerequisite()?;
+    let session = first(target).await.prerequisite()?;
     let page = shared_view(target, "").await?.text();
     let mut rest = page.as_str();
-    for (index, data) in sitting
+    for (index, data) in session
         .data(&["wizard", "error", "verdict"])?
         .iter()
         .enumerate()
@@ -68,7 +68,7 @@ async fn same_cards(target: &Target) -> Outcome {
 }
 
 async fn same_data(target: &Target) -> Outcome {
-    let sitting = first(target).await.prerequisite()?;
+    let session = first(target).await.prerequisite()?;
     let reply = shared_view(target, ".json").await?;
     let stored = reply.json();
     expect(
@@ -77,7 +77,7 @@ async fn same_data(target: &Target) -> Outcome {
         "a `council`",
         reply.summary(),
     )?;
-    let streamed = sitting.data(&["wizard", "error"])?;
+    let streamed = session.data(&["wizard", "error"])?;
     let turns = stored["turns"].as_array().map_or(&[][..], Vec::as_slice);
     expect_eq("the number of turns", turns.len(), streamed.len())?;
     for (turn, frame) in turns.iter().zip(streamed) {
@@ -110,8 +110,8 @@ async fn markup_stays_text(target: &Target) -> Outcome {
 }
 
 async fn no_visitor_id(target: &Target) -> Outcome {
-    let sitting = first(target).await.prerequisite()?;
-    let id = visitor_id(&sitting.reply).prerequisite()?;
+    let session = first(target).await.prerequisite()?;
+    let id = visitor_id(&session.reply).prerequisite()?;
     for (view, suffix) in [("the share page", ""), ("the JSON", ".json")] {
         let text = shared_view(target, suffix).await.prerequisite()?.text();
         expect(

@@ -3,7 +3,7 @@
 use conformance::{Case, Effect, Outcome, Prerequisite, Requirement, Target, expect, expect_eq};
 use serde_json::Value;
 
-use crate::sitting::{first, second};
+use crate::session::{first, second};
 
 pub(crate) const CASES: &[Case] = &[
     Case {
@@ -97,8 +97,8 @@ async fn headers(target: &Target) -> Outcome {
 }
 
 async fn order(target: &Target) -> Outcome {
-    let sitting = first(target).await.prerequisite()?;
-    let events: Vec<&str> = sitting.frames.iter().map(|frame| &*frame.event).collect();
+    let session = first(target).await.prerequisite()?;
+    let events: Vec<&str> = session.frames.iter().map(|frame| &*frame.event).collect();
     let holds = match &events[..] {
         ["council", turns @ .., "verdict", "done"] => {
             turns.iter().all(|turn| matches!(*turn, "wizard" | "error"))
@@ -130,8 +130,8 @@ async fn default_five(target: &Target) -> Outcome {
 }
 
 async fn chosen_wizards(target: &Target) -> Outcome {
-    let (sitting, chosen) = second(target).await.prerequisite()?;
-    expect_eq("the speakers", sitting.speakers(), chosen)
+    let (session, chosen) = second(target).await.prerequisite()?;
+    expect_eq("the speakers", session.speakers(), chosen)
 }
 
 async fn fields(target: &Target, event: &str, fields: &[(&str, Kind)]) -> Outcome {

@@ -3,7 +3,7 @@
 use conformance::{Case, Effect, Outcome, Requirement, Target, expect};
 use serde_json::json;
 
-use crate::sitting::question;
+use crate::session::question;
 
 pub(crate) const CASES: &[Case] = &[
     Case {

@@ -2,7 +2,7 @@
 
 use conformance::{Case, Effect, Outcome, Prerequisite, Requirement, Stop, Target, expect};
 
-use crate::sitting::{cookie, first, first_reply, second, visitor_id};
+use crate::session::{cookie, first, first_reply, second, visitor_id};
 
 pub(crate) const CASES: &[Case] = &[
     Case {
@@ -32,8 +32,8 @@ pub(crate) const CASES: &[Case] = &[
 ];
 
 async fn attributes(target: &Target) -> Outcome {
-    let sitting = first(target).await.prerequisite()?;
-    let found: Vec<&str> = cookie(&sitting.reply)?
+    let session = first(target).await.prerequisite()?;
+    let found: Vec<&str> = cookie(&session.reply)?
         .split(';')
         .skip(1)
         .map(str::trim)
@@ -46,8 +46,8 @@ async fn attributes(target: &Target) -> Outcome {
 }
 
 async fn malformed_cookie(target: &Target) -> Outcome {
-    let sitting = first(target).await.prerequisite()?;
-    let id = visitor_id(&sitting.reply).prerequisite()?;
+    let session = first(target).await.prerequisite()?;
+    let id = visitor_id(&session.reply).prerequisite()?;
     let is_uuid = id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
         && id.chars().all(|c| c == '-' || c.is_ascii_hexdigit());
     expect(is_uuid, "woo_vid", "a UUID", target.conceal(id))

@@ -11,7 +11,7 @@ use std::time::Duration;
 use futures::future::{Either, select};
 use http::{Request, Response, StatusCode};
 
-pub(crate) use self::prompt::Hearing;
+pub(crate) use self::prompt::Transcript;
 pub(crate) use self::search::search;
 use crate::model::{Source, Take, Verdict};
 use crate::persona::Persona;
@@ -53,26 +53,26 @@ pub(crate) async fn take(
     platform: &impl Platform,
     settings: &Settings,
     wizard: &Persona,
-    hearing: &Hearing<'_>,
+    transcript: &Transcript<'_>,
 ) -> Result<Take, Failure> {
-    let prompt = prompt::for_wizard(wizard, hearing);
+    let prompt = prompt::for_wizard(wizard, transcript);
     let check = |take: &Take| check(&take.take_markdown, take.confidence);
     let mut take = anthropic::ask(platform, settings, &prompt, check).await?;
     // The sources' own words replace the model's, so that it can invent no part of a citation.
     let cited = |source: &&Source| take.citations.iter().any(|cited| cited.url == source.url);
-    take.citations = hearing.sources.iter().filter(cited).cloned().collect();
+    take.citations = transcript.sources.iter().filter(cited).cloned().collect();
     Ok(take)
 }
 
 pub(crate) async fn verdict(
     platform: &impl Platform,
     settings: &Settings,
-    hearing: &Hearing<'_>,
+    transcript: &Transcript<'_>,
 ) -> Result<Verdict, Failure> {
-    let prompt = prompt::for_clerk(hearing);
+    let prompt = prompt::for_clerk(transcript);
     let check = |verdict: &Verdict| check(&verdict.take_markdown, verdict.confidence);
     let mut verdict = anthropic::ask(platform, settings, &prompt, check).await?;
-    let spoke = |id: &str| hearing.replies().any(|(turn, _)| turn.wizard_id == id);
+    let spoke = |id: &str| transcript.replies().any(|(turn, _)| turn.wizard_id == id);
     verdict.dissents.retain(|dissent| spoke(&dissent.wizard_id));
     Ok(verdict)
 }

@@ -54,7 +54,7 @@ fn page(title: &str, notice: Option<&str>, content: &Markup) -> String {
                     @if let Some(notice) = notice { p.notice { (notice) } }
                     a.wordmark href="/" { "Wizards " i { "of" } " Odd" }
                 }
-                main.sitting {
+                main.session {
                     (content)
                     p.actions { a.button href="/" { "Ask your own question" } }
                 }

@@ -2,7 +2,7 @@
 
 import { element } from "./dom.ts";
 import { focusRoster, seated, watchRoster } from "./roster.ts";
-import { copyLink, follow } from "./sitting.ts";
+import { copyLink, follow } from "./session.ts";
 
 const MAX_CHARACTERS = 600;
 
@@ -54,7 +54,7 @@ function refuse(message: string): void {
 
 function showForm(shown: boolean): void {
   form.hidden = !shown;
-  element("sitting").hidden = shown;
+  element("session").hidden = shown;
   if (!shown) return;
   visit?.abort();
   visit = undefined;

@@ -167,7 +167,7 @@ fn diff_gates_on_files_and_urls_alike() {
 
     let mut one_token = job.command(&["diff", "old.json", &old.url, "--timeout=60s"]);
     Ran::of(one_token.env_remove("MCP_WRITE_TOKEN")).expect(1, &["Set MCP_WRITE_TOKEN"]);
-    diff(&["old.json", &super::Vacancy::new().url]).expect(3, &["cannot read NEW"]);
+    diff(&["old.json", &super::FreeAddress::new().url]).expect(3, &["cannot read NEW"]);
 }
 
 #[test]

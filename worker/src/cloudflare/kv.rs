@@ -52,7 +52,7 @@ impl Store for Kv {
     fn get(&self, key: &str) -> impl Future<Output = Result<Option<String>, StoreError>> + Send {
         SendFuture::new(async move {
             // As bytes, a value is copied once and never passes through UTF-16.
-            let value = settle(self.binding()?.get(&key.into(), "arrayBuffer")).await?;
+            let value = await_promise(self.binding()?.get(&key.into(), "arrayBuffer")).await?;
             Ok((!value.is_null()).then(|| {
                 String::from_utf8(Uint8Array::new(&value).to_vec())
                     .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
@@ -69,7 +69,7 @@ impl Store for Kv {
                 .iter()
                 .map(|key| JsString::from(key.as_str()))
                 .collect();
-            let values: Map = settle(self.binding()?.get(&keys, "text"))
+            let values: Map = await_promise(self.binding()?.get(&keys, "text"))
                 .await?
                 .unchecked_into();
             Ok(keys
@@ -88,7 +88,7 @@ impl Store for Kv {
             let options: ListOptions = Object::new().unchecked_into();
             options.set_prefix(prefix);
             options.set_cursor(cursor);
-            let page: Listing = settle(self.binding()?.list(&options))
+            let page: Listing = await_promise(self.binding()?.list(&options))
                 .await?
                 .unchecked_into();
             Ok(KeyPage {
@@ -101,14 +101,14 @@ impl Store for Kv {
     fn put(&self, write: &JournalWrite) -> impl Future<Output = Result<(), StoreError>> + Send {
         SendFuture::new(async move {
             let value = Uint8Array::from(write.value().as_bytes());
-            settle(self.binding()?.put(write.key(), &value))
+            await_promise(self.binding()?.put(write.key(), &value))
                 .await
                 .map(drop)
         })
     }
 }
 
-async fn settle(call: Result<Promise, JsValue>) -> Result<JsValue, StoreError> {
+async fn await_promise(call: Result<Promise, JsValue>) -> Result<JsValue, StoreError> {
     let outcome = async { JsFuture::from(call?).await }.await;
     // The message alone: the whole error has a stack trace.
     outcome.map_err(|thrown| match thrown.dyn_ref::<js_sys::Error>() {

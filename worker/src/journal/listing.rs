@@ -37,17 +37,17 @@ pub(crate) struct Page {
 
 impl<S: Store> Journal<'_, S> {
     pub(crate) async fn list(&self, query: &Query) -> Result<Page, StoreError> {
-        let mut page = Filling::new(query);
-        let floor = query.floor();
+        let mut page = PageBuilder::new(query);
+        let lowest_id = query.lowest_id();
         let mut end = query.before.unwrap_or(Ulid::max());
-        if page.is_done() || floor >= end {
+        if page.is_done() || lowest_id >= end {
             return Ok(page.finish());
         }
 
-        let mut hints = self.hints(floor, end, page.wanted()).await;
+        let mut hints = self.hints(lowest_id, end, page.wanted()).await;
         let mut start = match hints.first() {
             Some(oldest) if hints.len() == page.wanted() => *oldest,
-            _ => floor,
+            _ => lowest_id,
         };
         let mut last_ms = match query {
             Query {
@@ -73,10 +73,10 @@ impl<S: Store> Journal<'_, S> {
             ids.sort_unstable();
             ids.dedup();
             self.read_newest(ids, &mut page).await?;
-            if page.is_done() || start == floor {
+            if page.is_done() || start == lowest_id {
                 return Ok(page.finish());
             }
-            (start, end, last_ms) = (floor, start, start.timestamp_ms());
+            (start, end, last_ms) = (lowest_id, start, start.timestamp_ms());
         }
     }
 
@@ -120,7 +120,11 @@ impl<S: Store> Journal<'_, S> {
     }
 
     /// Reads `ids`, which are sorted, from the newest down until the page is done.
-    async fn read_newest(&self, mut ids: Vec<Ulid>, page: &mut Filling) -> Result<(), StoreError> {
+    async fn read_newest(
+        &self,
+        mut ids: Vec<Ulid>,
+        page: &mut PageBuilder,
+    ) -> Result<(), StoreError> {
         while !ids.is_empty() && page.may_read() {
             let newest = ids.iter().rev().take(page.next_read_size());
             let keys: Vec<String> = newest.copied().map(key_of).collect();
@@ -137,14 +141,14 @@ impl<S: Store> Journal<'_, S> {
 
 impl Query {
     /// The lowest id that an entry at or after `since` can have.
-    fn floor(&self) -> Ulid {
+    fn lowest_id(&self) -> Ulid {
         let since_ms = u64::try_from(self.since_ms.unwrap_or(0)).unwrap_or(0);
         Ulid::from_parts(since_ms.saturating_sub(CLOCK_SLACK_MS), 0)
     }
 }
 
 /// A page that is being filled, newest entry first.
-struct Filling {
+struct PageBuilder {
     since_ms: Option<i64>,
     limit: usize,
     entries: Vec<ListedEntry>,
@@ -157,7 +161,7 @@ struct Filling {
     cut: bool,
 }
 
-impl Filling {
+impl PageBuilder {
     fn new(query: &Query) -> Self {
         Self {
             since_ms: query.since_ms,

@@ -63,12 +63,12 @@ pub(super) async fn answer<S: Store>(
         }
         (method, _) => return Err(unknown_method(method, era)),
     };
-    stamp(&mut result, era, ttl_ms);
+    set_era_fields(&mut result, era, ttl_ms);
     Ok(result)
 }
 
 /// Gives a result the fields that its era has, and no others.
-fn stamp(result: &mut Value, era: Era, ttl_ms: Option<u64>) {
+fn set_era_fields(result: &mut Value, era: Era, ttl_ms: Option<u64>) {
     let Some(fields) = result.as_object_mut() else {
         return;
     };

@@ -3,29 +3,29 @@
 use kernel_worker::keys;
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::support::*;
 
 #[test]
 fn every_listed_section_is_served_with_its_hash() {
-    let rig = Rig::new();
+    let core = TestKernel::new();
     let hashes = SECTIONS.map(|(name, text)| json!({ "name": name, "hash": keys::hash(text) }));
-    assert_eq!(rig.call("list_sections", json!({})).json(), json!(hashes));
+    assert_eq!(core.call("list_sections", json!({})).json(), json!(hashes));
     for (name, text) in SECTIONS {
         assert_eq!(
-            rig.call("get_context", json!({ "section": name })).text(),
+            core.call("get_context", json!({ "section": name })).text(),
             text
         );
     }
-    let full = rig.call("get_context", json!({}));
+    let full = core.call("get_context", json!({}));
     assert_eq!(
-        rig.call("get_meta", json!({})).json()["content_hash"],
+        core.call("get_meta", json!({})).json()["content_hash"],
         keys::hash(full.text())
     );
 }
 
 #[test]
 fn an_unknown_section_is_refused_with_the_real_names() {
-    let rig = Rig::new();
+    let core = TestKernel::new();
     for name in [
         "Goals",
         "goals.md",
@@ -37,7 +37,7 @@ fn an_unknown_section_is_refused_with_the_real_names() {
         "journal:index",
         "\0",
     ] {
-        let answer = rig.call("get_context", json!({ "section": name }));
+        let answer = core.call("get_context", json!({ "section": name }));
         assert!(
             answer.refusal().contains(r#""café", "empty", "goals""#),
             "{name:?}"
@@ -47,9 +47,9 @@ fn an_unknown_section_is_refused_with_the_real_names() {
 
 #[test]
 fn a_name_is_found_in_any_normal_form() {
-    let rig = Rig::new();
+    let core = TestKernel::new();
     let (composed, decomposed) = ("é".repeat(100), "e\u{301}".repeat(100));
-    rig.kv.publish(&[
+    core.kv.publish(&[
         ("café", "short"),
         (&composed, "long"),
         ("nai\u{308}ve", "stored decomposed"),
@@ -60,7 +60,7 @@ fn a_name_is_found_in_any_normal_form() {
         ("naïve", "stored decomposed"),
     ] {
         assert_eq!(
-            rig.call("get_context", json!({ "section": name })).text(),
+            core.call("get_context", json!({ "section": name })).text(),
             text
         );
     }
@@ -68,31 +68,31 @@ fn a_name_is_found_in_any_normal_form() {
 
 #[test]
 fn a_typo_is_refused_with_the_arguments_that_exist() {
-    let rig = Rig::new();
-    let typo = rig.call("get_context", json!({ "sectoin": "goals" }));
+    let core = TestKernel::new();
+    let typo = core.call("get_context", json!({ "sectoin": "goals" }));
     assert!(typo.refusal().contains(r#""sectoin""#) && typo.refusal().contains("only: section"));
     assert!(
-        rig.call("get_meta", json!({ "x": 1 }))
+        core.call("get_meta", json!({ "x": 1 }))
             .refusal()
             .contains("no arguments")
     );
     assert!(
-        rig.call("get_context", json!({ "section": 7 }))
+        core.call("get_context", json!({ "section": 7 }))
             .refusal()
             .contains("a string")
     );
-    let long = rig.call("get_context", json!({ "section": "x".repeat(201) }));
+    let long = core.call("get_context", json!({ "section": "x".repeat(201) }));
     assert!(long.refusal().contains("200 bytes"));
-    assert_eq!(rig.kv.operations(), []);
+    assert_eq!(core.kv.operations(), []);
 }
 
 #[test]
 fn an_unseeded_namespace_says_to_push() {
-    let rig = Rig::new();
-    rig.kv
+    let core = TestKernel::new();
+    core.kv
         .contents()
         .keys()
-        .for_each(|key| drop(rig.kv.remove(key)));
+        .for_each(|key| drop(core.kv.remove(key)));
     for (tool, arguments) in [
         ("get_context", json!({})),
         ("get_context", json!({ "section": "goals" })),
@@ -100,15 +100,15 @@ fn an_unseeded_namespace_says_to_push() {
         ("get_meta", json!({})),
     ] {
         assert!(
-            rig.call(tool, arguments)
+            core.call(tool, arguments)
                 .refusal()
                 .contains("context-kernel push"),
             "{tool}"
         );
     }
-    rig.kv.insert(keys::META, "{");
+    core.kv.insert(keys::META, "{");
     assert!(
-        rig.call("get_meta", json!({}))
+        core.call("get_meta", json!({}))
             .refusal()
             .contains("damaged")
     );
@@ -117,18 +117,18 @@ fn an_unseeded_namespace_says_to_push() {
 #[test]
 fn many_sections_cost_one_read_a_hundred() {
     for (count, operations) in [(100, 2), (1234, 15)] {
-        let rig = Rig::new();
+        let core = TestKernel::new();
         let names: Vec<String> = (0..count).map(|n| format!("s{n}")).collect();
-        rig.kv.publish(
+        core.kv.publish(
             &names
                 .iter()
                 .map(|name| (&**name, &**name))
                 .collect::<Vec<_>>(),
         );
-        let listed = rig.call("list_sections", json!({})).json();
+        let listed = core.call("list_sections", json!({})).json();
         let listed = listed.as_array().unwrap();
         assert_eq!(
-            (listed.len(), rig.kv.operations().len()),
+            (listed.len(), core.kv.operations().len()),
             (count, operations)
         );
         assert!(
@@ -141,8 +141,8 @@ fn many_sections_cost_one_read_a_hundred() {
 
 #[test]
 fn each_section_is_a_resource_for_the_read_token_alone() {
-    let rig = Rig::new();
-    let ask = |token, method, params: Value| rig.exchange(rpc(token, MODERN, method, params)).1;
+    let core = TestKernel::new();
+    let ask = |token, method, params: Value| core.exchange(rpc(token, MODERN, method, params)).1;
     let list = ask(READ_TOKEN, "resources/list", json!({}));
     let resources = list["result"]["resources"].as_array().unwrap();
     assert_eq!(resources.len(), SECTIONS.len());
@@ -157,7 +157,7 @@ fn each_section_is_a_resource_for_the_read_token_alone() {
         assert_eq!(read["result"]["contents"][0]["text"], text);
     }
 
-    rig.kv.take_operations();
+    core.kv.take_operations();
     assert_eq!(
         ask(WRITE_TOKEN, "resources/list", json!({}))["result"]["resources"],
         json!([])
@@ -168,5 +168,5 @@ fn each_section_is_a_resource_for_the_read_token_alone() {
         json!({ "uri": resources[0]["uri"] }),
     );
     assert_eq!(read["error"]["code"], -32602);
-    assert_eq!(rig.kv.operations(), []);
+    assert_eq!(core.kv.operations(), []);
 }

@@ -4,7 +4,7 @@ use http::Request;
 use kernel_worker::{Body, BodyError, Settings, limits};
 use serde_json::json;
 
-use crate::rig::*;
+use crate::support::*;
 
 fn get_context() -> Request<Vec<u8>> {
     post(READ_TOKEN, message("get_context", json!({})))
@@ -12,9 +12,9 @@ fn get_context() -> Request<Vec<u8>> {
 
 #[test]
 fn a_401_says_whether_a_token_was_sent() {
-    let rig = Rig::new();
+    let core = TestKernel::new();
     let challenge = |request| {
-        let response = rig.send(request);
+        let response = core.send(request);
         assert_eq!(response.status(), 401);
         response.headers()["www-authenticate"]
             .to_str()
@@ -41,10 +41,10 @@ fn a_401_says_whether_a_token_was_sent() {
 
 #[test]
 fn an_unset_secret_matches_nothing() {
-    let rig = Rig::with(Settings::new("", ""));
+    let core = TestKernel::with(Settings::new("", ""));
     for header in ["Bearer", "Bearer ", "Bearer  ", "Bearer undefined", ""] {
         assert_eq!(
-            rig.send(get_context().with("authorization", header))
+            core.send(get_context().with("authorization", header))
                 .status(),
             401
         );
@@ -53,14 +53,14 @@ fn an_unset_secret_matches_nothing() {
 
 #[test]
 fn one_secret_for_both_has_both_scopes() {
-    let rig = Rig::with(Settings::new("same", "same"));
-    let (_, reply) = rig.exchange(rpc("same", MODERN, "tools/list", json!({})));
+    let core = TestKernel::with(Settings::new("same", "same"));
+    let (_, reply) = core.exchange(rpc("same", MODERN, "tools/list", json!({})));
     assert_eq!(reply["result"]["tools"].as_array().unwrap().len(), 5);
 }
 
 #[test]
 fn serves_what_real_clients_send() {
-    let rig = Rig::new();
+    let core = TestKernel::new();
     for request in [
         get_context().with("accept", "*/*"),
         get_context().with("accept", "text/event-stream"),
@@ -73,8 +73,8 @@ fn serves_what_real_clients_send() {
         get_context().edit(|it| it["params"]["arguments"] = json!({ "section": null })),
         get_context().map(|body| ["\u{feff}".as_bytes(), &body].concat()),
     ] {
-        let response = rig.send(request);
-        assert_eq!(response.body(), rig.send(get_context()).body());
+        let response = core.send(request);
+        assert_eq!(response.body(), core.send(get_context()).body());
         assert_eq!(response.headers()["content-type"], "application/json");
         assert_eq!(response.headers()["cache-control"], "no-store");
     }
@@ -82,30 +82,30 @@ fn serves_what_real_clients_send() {
 
 #[test]
 fn there_is_one_path_and_one_method() {
-    let rig = Rig::new();
+    let core = TestKernel::new();
     for path in [
         "/",
         "/mcp/x",
         "/MCP",
         "/.well-known/oauth-protected-resource",
     ] {
-        assert_eq!(rig.send(get_context().to(path)).status(), 404, "{path}");
+        assert_eq!(core.send(get_context().to(path)).status(), 404, "{path}");
     }
     for method in ["GET", "DELETE", "PUT", "HEAD", "OPTIONS"] {
-        let response = rig.send(get_context().by(method));
+        let response = core.send(get_context().by(method));
         assert_eq!(response.status(), 405, "{method}");
         assert_eq!(response.headers()["allow"], "POST");
     }
-    assert_eq!(rig.kv.operations(), []);
+    assert_eq!(core.kv.operations(), []);
 }
 
 #[test]
 fn only_its_own_and_listed_origins_are_served() {
     let listing =
-        |origins| Rig::with(Settings::new(READ_TOKEN, WRITE_TOKEN).allowed_origins(origins));
-    let (default, none, any) = (Rig::new(), listing(""), listing("*"));
+        |origins| TestKernel::with(Settings::new(READ_TOKEN, WRITE_TOKEN).allowed_origins(origins));
+    let (default, none, any) = (TestKernel::new(), listing(""), listing("*"));
     let custom = listing("https://A.example/, http://localhost:6274");
-    for (rig, origin, status) in [
+    for (core, origin, status) in [
         (&default, "https://claude.ai", 200),
         (&default, "https://chatgpt.com", 200),
         (&default, "https://kernel.example", 200),
@@ -119,7 +119,7 @@ fn only_its_own_and_listed_origins_are_served() {
         (&none, "https://claude.ai", 403),
         (&any, "https://foreign.example", 200),
     ] {
-        let response = rig.send(get_context().with("origin", origin));
+        let response = core.send(get_context().with("origin", origin));
         assert_eq!(response.status(), status, "{origin}");
         let shared = response.headers().get("access-control-allow-origin");
         assert_eq!(
@@ -136,7 +136,7 @@ fn a_rebound_host_name_is_not_its_own_origin() {
         let request = get_context()
             .to(&format!("{origin}/mcp"))
             .with("origin", origin);
-        Rig::new().send(request).status()
+        TestKernel::new().send(request).status()
     };
     assert_eq!(status("http://127.0.0.1:8787"), 200);
     assert_eq!(status("http://rebound.example:8787"), 403);
@@ -144,7 +144,7 @@ fn a_rebound_host_name_is_not_its_own_origin() {
 
 #[test]
 fn a_browser_can_preflight_and_read_a_challenge() {
-    let rig = Rig::new();
+    let core = TestKernel::new();
     let from = |origin| {
         get_context()
             .without("authorization")
@@ -155,7 +155,7 @@ fn a_browser_can_preflight_and_read_a_challenge() {
         let request = from(origin)
             .by("OPTIONS")
             .with("access-control-request-method", "POST");
-        rig.send(request.with("access-control-request-headers", wanted))
+        core.send(request.with("access-control-request-headers", wanted))
     };
     let allowed = preflight("https://claude.ai");
     assert_eq!((allowed.status().as_u16(), allowed.body().len()), (204, 0));
@@ -166,13 +166,13 @@ fn a_browser_can_preflight_and_read_a_challenge() {
     );
     assert_eq!(preflight("https://foreign.example").status(), 403);
 
-    let challenged = rig.send(from("https://claude.ai"));
+    let challenged = core.send(from("https://claude.ai"));
     assert_eq!(challenged.status(), 401);
     assert_eq!(
         challenged.headers()["access-control-expose-headers"],
         "WWW-Authenticate"
     );
-    assert_eq!(rig.kv.operations(), []);
+    assert_eq!(core.kv.operations(), []);
 }
 
 #[test]
@@ -184,7 +184,12 @@ fn a_body_is_not_read_without_a_token_or_when_declared_too_large() {
         }
     }
     let status = |request: Request<_>| {
-        ready(Rig::new().kernel.handle(request.map(|_| Untouchable))).status()
+        ready(
+            TestKernel::new()
+                .kernel
+                .handle(request.map(|_| Untouchable)),
+        )
+        .status()
     };
     assert_eq!(status(post("wrong", "")), 401);
     assert_eq!(status(get_context().with("content-length", "1048577")), 413);
@@ -198,6 +203,6 @@ fn a_request_may_have_exactly_one_mebibyte() {
     ] {
         let mut request = get_context();
         request.body_mut().resize(size, b' ');
-        assert_eq!(Rig::new().send(request).status(), status);
+        assert_eq!(TestKernel::new().send(request).status(), status);
     }
 }

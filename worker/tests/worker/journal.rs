@@ -9,44 +9,47 @@ use kernel_worker::{JournalWrite, KeyPage, Store, StoreError, keys};
 use serde_json::{Value, json};
 use ulid::Ulid;
 
-use crate::rig::*;
+use crate::support::*;
 
 const NOW: u64 = SeededHost::START_MS;
 const HOUR: u64 = 3_600_000;
 
 /// A journal of `count` indexed notes, `apart_ms` apart, the last of them `age_ms` old.
-fn journal_of(count: usize, apart_ms: u64, age_ms: u64) -> (Rig, Vec<String>) {
-    let rig = Rig::new();
-    let plant = |n| rig.plant(NOW - age_ms - (count - 1 - n) as u64 * apart_ms, n, "note");
+fn journal_of(count: usize, apart_ms: u64, age_ms: u64) -> (TestKernel, Vec<String>) {
+    let core = TestKernel::new();
+    let plant = |n| core.plant(NOW - age_ms - (count - 1 - n) as u64 * apart_ms, n, "note");
     let planted: Vec<String> = (0..count).map(plant).collect();
-    rig.set_index(&planted);
-    (rig, planted)
+    core.set_index(&planted);
+    (core, planted)
 }
 
 #[test]
 fn an_append_stores_the_entry_and_then_the_index() {
-    let rig = Rig::new();
+    let core = TestKernel::new();
     let sent = json!({ "server": " a ", "note": "two\r\nlines, é 😀\0", "tags": ["x", "", "x"] });
-    let id = rig.call("append_journal", sent.clone()).id();
+    let id = core.call("append_journal", sent.clone()).id();
     let (key, index) = (keys::journal_key(&id), keys::JOURNAL_INDEX.to_owned());
     let expected = [
         Operation::Put(key.clone()),
         Operation::Get(index.clone()),
         Operation::Put(index.clone()),
     ];
-    assert_eq!(rig.kv.operations(), expected);
+    assert_eq!(core.kv.operations(), expected);
 
     let mut entry = sent;
     entry["timestamp"] = "2026-01-05T10:00:00.000Z".into();
-    assert_eq!(rig.kv.value(&key).unwrap().parse::<Value>().unwrap(), entry);
-    assert_eq!(rig.kv.value(&index).unwrap(), json!([id]).to_string());
+    assert_eq!(
+        core.kv.value(&key).unwrap().parse::<Value>().unwrap(),
+        entry
+    );
+    assert_eq!(core.kv.value(&index).unwrap(), json!([id]).to_string());
     entry["id"] = id.into();
-    assert_eq!(rig.call("list_journal", json!({})).json(), json!([entry]));
+    assert_eq!(core.call("list_journal", json!({})).json(), json!([entry]));
 }
 
 #[test]
 fn a_note_at_every_limit_is_taken_and_one_past_any_is_not() {
-    let rig = Rig::new();
+    let core = TestKernel::new();
     let full = json!({
         "server": "😀".repeat(200),
         "note": "é".repeat(NOTE_BYTES / 2),
@@ -66,28 +69,28 @@ fn a_note_at_every_limit_is_taken_and_one_past_any_is_not() {
         let mut arguments = full.clone();
         arguments[name] = value;
         assert!(
-            rig.call("append_journal", arguments)
+            core.call("append_journal", arguments)
                 .refusal()
                 .contains(advice),
             "{advice}"
         );
     }
-    assert_eq!(rig.kv.operations(), []);
-    rig.call("append_journal", full).id();
+    assert_eq!(core.kv.operations(), []);
+    core.call("append_journal", full).id();
 }
 
 #[test]
 fn numbers_and_lists_may_come_as_text() {
-    let rig = Rig::new();
+    let core = TestKernel::new();
     for tags in [json!(null), json!(r#"["a"]"#)] {
-        rig.call(
+        core.call(
             "append_journal",
             json!({ "server": "s", "note": "n", "tags": tags }),
         )
         .id();
-        rig.host.advance(Duration::from_millis(1));
+        core.host.advance(Duration::from_millis(1));
     }
-    let list = |limit| rig.call("list_journal", json!({ "limit": limit, "since": null }));
+    let list = |limit| core.call("list_journal", json!({ "limit": limit, "since": null }));
     for limit in [json!(1), json!("1"), json!(1.0)] {
         assert!(matches!(&list(limit).entries()[..], [only] if only.tags == ["a"]));
     }
@@ -108,14 +111,14 @@ fn numbers_and_lists_may_come_as_text() {
 
 #[test]
 fn since_is_an_inclusive_instant() {
-    let rig = Rig::new();
+    let core = TestKernel::new();
     for (time, note) in [
         (NOW - 11 * HOUR, "a"),
         (NOW - 1, "b"),
         (NOW, "c"),
         (NOW + 1, "d"),
     ] {
-        rig.plant(time, 0, note);
+        core.plant(time, 0, note);
     }
     for (since, expected) in [
         ("0001-01-01", "abcd"),
@@ -130,7 +133,7 @@ fn since_is_an_inclusive_instant() {
         ("9999-12-31T23:59:59Z", ""),
     ] {
         assert_eq!(
-            rig.notes(json!({ "since": since })).concat(),
+            core.notes(json!({ "since": since })).concat(),
             expected,
             "{since}"
         );
@@ -142,15 +145,15 @@ fn since_is_an_inclusive_instant() {
         json!(""),
         json!(2026),
     ] {
-        let answer = rig.call("list_journal", json!({ "since": since }));
+        let answer = core.call("list_journal", json!({ "since": since }));
         assert!(answer.refusal().contains("2026-01-05T10:00:00Z"), "{since}");
     }
 }
 
 #[test]
 fn before_is_an_exclusive_id() {
-    let (rig, planted) = journal_of(5, 0, 0);
-    let list = |before: &str| rig.call("list_journal", json!({ "before": before, "limit": 2 }));
+    let (core, planted) = journal_of(5, 0, 0);
+    let list = |before: &str| core.call("list_journal", json!({ "before": before, "limit": 2 }));
     assert_eq!(ids(&list(&planted[3]).entries()), planted[1..3]);
     assert_eq!(
         ids(&list(&planted[3].to_lowercase()).entries()),
@@ -164,8 +167,8 @@ fn before_is_an_exclusive_id() {
 
 #[test]
 fn a_listing_that_does_not_fit_says_how_to_get_the_rest() {
-    let (rig, planted) = journal_of(2 * PAGE_ENTRIES + 1, HOUR, 0);
-    let first = rig.call("list_journal", json!({}));
+    let (core, planted) = journal_of(2 * PAGE_ENTRIES + 1, HOUR, 0);
+    let first = core.call("list_journal", json!({}));
     let oldest = &planted[PAGE_ENTRIES + 1];
     assert_eq!(ids(&first.entries()), planted[PAGE_ENTRIES + 1..]);
     assert_eq!(first.next_before(), Some(&**oldest));
@@ -174,14 +177,14 @@ fn a_listing_that_does_not_fit_says_how_to_get_the_rest() {
         advice.contains(&format!(r#""before": "{oldest}""#)),
         "{advice}"
     );
-    assert_eq!(ids(&rig.list_all(json!({}))), planted);
+    assert_eq!(ids(&core.list_all(json!({}))), planted);
 
     // Exactly a page's worth is not a cut.
     for arguments in [
         json!({ "limit": PAGE_ENTRIES }),
         json!({ "before": planted[PAGE_ENTRIES] }),
     ] {
-        let whole = rig.call("list_journal", arguments);
+        let whole = core.call("list_journal", arguments);
         assert_eq!(
             (whole.entries().len(), whole.next_before()),
             (PAGE_ENTRIES, None)
@@ -192,48 +195,48 @@ fn a_listing_that_does_not_fit_says_how_to_get_the_rest() {
 
 #[test]
 fn large_notes_make_short_pages() {
-    let rig = Rig::new();
+    let core = TestKernel::new();
     let planted: Vec<_> = (0..40)
-        .map(|n| rig.plant(NOW, n, &"x".repeat(NOTE_BYTES)))
+        .map(|n| core.plant(NOW, n, &"x".repeat(NOTE_BYTES)))
         .collect();
-    let page = rig.call("list_journal", json!({ "limit": 30 }));
+    let page = core.call("list_journal", json!({ "limit": 30 }));
     assert_eq!(page.entries().len(), PAGE_BYTES / NOTE_BYTES - 1);
     assert!(page.next_before().is_some());
-    assert_eq!(ids(&rig.list_all(json!({}))), planted);
+    assert_eq!(ids(&core.list_all(json!({}))), planted);
 }
 
 #[test]
 fn the_newest_ten_of_ten_thousand_take_few_operations() {
     let year = 8760 * HOUR;
     for (apart_ms, age_ms, most) in [(HOUR, 0, 5), (60_000, 0, 5), (0, 0, 14), (1000, year, 14)] {
-        let (rig, planted) = journal_of(10_000, apart_ms, age_ms);
+        let (core, planted) = journal_of(10_000, apart_ms, age_ms);
         for most in [most, 13] {
-            let newest = rig.call("list_journal", json!({ "limit": 10 })).entries();
-            let operations = rig.kv.take_operations();
+            let newest = core.call("list_journal", json!({ "limit": 10 })).entries();
+            let operations = core.kv.take_operations();
             assert_eq!(ids(&newest), planted[9990..]);
             assert!(
                 operations.len() <= most,
                 "{apart_ms} ms apart: {operations:?}"
             );
-            rig.kv.remove(keys::JOURNAL_INDEX);
+            core.kv.remove(keys::JOURNAL_INDEX);
         }
     }
 }
 
 #[test]
 fn an_index_of_entries_that_never_were_hides_nothing() {
-    let rig = Rig::new();
-    let real = rig.plant(NOW - HOUR, 0, "real");
+    let core = TestKernel::new();
+    let real = core.plant(NOW - HOUR, 0, "real");
     let phantoms: Vec<_> = (0..20_000)
         .map(|n| Ulid::from_parts(NOW, n).to_string())
         .collect();
-    rig.set_index(&phantoms);
+    core.set_index(&phantoms);
     for arguments in [json!({}), json!({ "limit": 1 })] {
         assert_eq!(
-            ids(&rig.call("list_journal", arguments).entries()),
+            ids(&core.call("list_journal", arguments).entries()),
             [&*real]
         );
-        assert!(rig.kv.take_operations().len() < 20);
+        assert!(core.kv.take_operations().len() < 20);
     }
 }
 
@@ -268,10 +271,10 @@ impl Store for Failing {
 
 #[test]
 fn only_a_failure_that_could_hide_a_note_is_a_refusal() {
-    let (rig, _) = journal_of(3, HOUR, HOUR);
+    let (core, _) = journal_of(3, HOUR, HOUR);
     let ask = |fails, tool, arguments| {
         ready(call(
-            &kernel(Failing(rig.kv.clone(), fails), rig.host.clone()),
+            &kernel(Failing(core.kv.clone(), fails), core.host.clone()),
             tool,
             arguments,
         ))
@@ -285,10 +288,10 @@ fn only_a_failure_that_could_hide_a_note_is_a_refusal() {
     };
     let list = |fails| ask(fails, "list_journal", json!({}));
 
-    let index = rig.kv.value(keys::JOURNAL_INDEX);
+    let index = core.kv.value(keys::JOURNAL_INDEX);
     append(|operation, key| operation == "put" && key == keys::JOURNAL_INDEX).id();
     append(|operation, _| operation == "get").id();
-    assert_eq!(rig.kv.value(keys::JOURNAL_INDEX), index);
+    assert_eq!(core.kv.value(keys::JOURNAL_INDEX), index);
     assert!(
         append(|operation, _| operation == "put")
             .refusal()
@@ -314,9 +317,9 @@ fn only_a_failure_that_could_hide_a_note_is_a_refusal() {
 
 #[test]
 fn a_page_ends_before_the_request_runs_out_of_operations() {
-    let (rig, planted) = journal_of(150, HOUR, 0);
-    let one_at_a_time = Failing(rig.kv.clone(), |operation, _| operation == "get_many");
-    let kernel = kernel(one_at_a_time, rig.host.clone());
+    let (core, planted) = journal_of(150, HOUR, 0);
+    let one_at_a_time = Failing(core.kv.clone(), |operation, _| operation == "get_many");
+    let kernel = kernel(one_at_a_time, core.host.clone());
     let page = async |arguments| call(&kernel, "list_journal", arguments).await;
     assert_eq!(ready(page(json!({}))).next_before(), Some(&*planted[50]));
     assert_eq!(ids(&ready(list_all(json!({}), page))), planted);

@@ -6,6 +6,6 @@ mod journal;
 mod moving_in;
 mod properties;
 mod protocol;
-mod rig;
 mod schemas;
+mod support;
 mod wasm;

@@ -8,7 +8,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::support::*;
 
 const TOOLS: [&str; 5] = [
     "get_context",
@@ -127,35 +127,35 @@ proptest! {
         (tool, arguments) in any_call(),
         method in select(&["POST", "GET", "DELETE", "OPTIONS"][..]),
     ) {
-        let rig = Rig::new();
-        prop_assert_eq!(rig.send(post(&token, message(tool, arguments)).by(method)).status(), 401);
-        prop_assert_eq!(rig.kv.operations(), []);
+        let core = TestKernel::new();
+        prop_assert_eq!(core.send(post(&token, message(tool, arguments)).by(method)).status(), 401);
+        prop_assert_eq!(core.kv.operations(), []);
     }
 
     #[test]
     fn the_other_token_never_reaches_kv((tool, arguments) in any_call()) {
-        let rig = Rig::new();
+        let core = TestKernel::new();
         let other = if token_for(tool) == READ_TOKEN { WRITE_TOKEN } else { READ_TOKEN };
-        let answer = Answer::new(rig.send(post(other, message(tool, arguments))).body());
+        let answer = Answer::new(core.send(post(other, message(tool, arguments))).body());
         prop_assert!(answer.refusal().contains("_TOKEN"));
-        prop_assert_eq!(rig.kv.operations(), []);
+        prop_assert_eq!(core.kv.operations(), []);
     }
 
     #[test]
     fn an_invalid_append_never_reaches_kv(arguments in invalid_append()) {
-        let rig = Rig::new();
-        prop_assert!(rig.call("append_journal", arguments).is_refusal());
-        prop_assert_eq!(rig.kv.operations(), []);
+        let core = TestKernel::new();
+        prop_assert!(core.call("append_journal", arguments).is_refusal());
+        prop_assert_eq!(core.kv.operations(), []);
         // The control: this store does notice an append.
-        rig.append("valid");
-        prop_assert_eq!(rig.kv.operations().len(), 3);
+        core.append("valid");
+        prop_assert_eq!(core.kv.operations().len(), 3);
     }
 
     #[test]
     fn a_call_keeps_to_its_own_keys_and_only_an_accepted_append_writes((tool, arguments) in any_call()) {
-        let rig = Rig::new();
-        let appended = !rig.call(tool, arguments).is_refusal() && tool == "append_journal";
-        for operation in rig.kv.operations() {
+        let core = TestKernel::new();
+        let appended = !core.call(tool, arguments).is_refusal() && tool == "append_journal";
+        for operation in core.kv.operations() {
             prop_assert!(appended || !matches!(operation, Operation::Put(_)));
             let touched = match operation {
                 Operation::Get(key) | Operation::List(key) | Operation::Put(key) => vec![key],
@@ -173,9 +173,9 @@ proptest! {
         note in "(?s).{0,60}[a-z]",
         tags in prop::collection::vec("(?s).{0,10}", 0..4),
     ) {
-        let rig = Rig::new();
-        let id = rig.call("append_journal", json!({ "server": server, "note": note, "tags": tags })).id();
-        let entry = rig.list_all(json!({})).remove(0);
+        let core = TestKernel::new();
+        let id = core.call("append_journal", json!({ "server": server, "note": note, "tags": tags })).id();
+        let entry = core.list_all(json!({})).remove(0);
         prop_assert_eq!((entry.id, entry.server, entry.note, entry.tags), (id, server, note, tags));
     }
 
@@ -188,7 +188,7 @@ proptest! {
         id in prop_oneof![any::<i64>().prop_map(Value::from), ".{0,8}".prop_map(Value::from)],
     ) {
         let request = rpc(READ_TOKEN, revision, method, message("get_context", json!({}))["params"].take());
-        let (status, reply) = Rig::new().exchange(request.edit(|it| {
+        let (status, reply) = TestKernel::new().exchange(request.edit(|it| {
             it["id"] = id.clone();
             it["params"][member] = value;
         }));
@@ -203,15 +203,15 @@ proptest! {
         header in select(&["origin", "mcp-protocol-version", "mcp-name", "content-length", "x"][..]),
         value in prop::option::weighted(0.3, "[ -~é]{0,20}"),
     ) {
-        let rig = Rig::new();
+        let core = TestKernel::new();
         let mut request = post(WRITE_TOKEN, message("append_journal", json!({ "server": "s", "note": "x".repeat(60) })));
         damage.into_iter().for_each(|(at, byte)| *at.get_mut(request.body_mut()) = byte);
         if let Some(value) = value {
             request = request.with(header, &value);
         }
-        let (status, reply) = rig.exchange(request);
+        let (status, reply) = core.exchange(request);
         prop_assert!(status < 500);
-        prop_assert_eq!(reply["result"]["isError"] == false, !rig.kv.operations().is_empty());
+        prop_assert_eq!(reply["result"]["isError"] == false, !core.kv.operations().is_empty());
     }
 
     #[test]
@@ -224,12 +224,12 @@ proptest! {
         before in prop::option::of(any::<Index>()),
         limit in prop::option::weighted(0.8, 0..12usize),
     ) {
-        let rig = Rig::new();
+        let core = TestKernel::new();
         let (mut stored, mut index, mut all) = (Vec::new(), Vec::new(), Vec::new());
         for (serial, (age, is_stored, is_indexed)) in notes.into_iter().enumerate() {
             let (id, value) = stored_entry(SeededHost::START_MS - age, serial, "note");
             if is_stored {
-                rig.kv.insert(keys::journal_key(&id), value);
+                core.kv.insert(keys::journal_key(&id), value);
                 stored.push((id.clone(), age));
             }
             index.extend(is_indexed.then(|| id.clone()));
@@ -240,7 +240,7 @@ proptest! {
         }
         let mut index = json!(index).to_string();
         index.truncate(torn_at.map_or(index.len(), |at| at.index(index.len())));
-        rig.kv.insert(keys::JOURNAL_INDEX, index);
+        core.kv.insert(keys::JOURNAL_INDEX, index);
 
         let before = before.map(|at| at.get(&all));
         stored.retain(|(id, age)| before.is_none_or(|it| id < it) && since.is_none_or(|it| *age <= it));
@@ -250,7 +250,7 @@ proptest! {
 
         let time = |age| jiff::Timestamp::from_millisecond((SeededHost::START_MS - age) as i64);
         let since = since.map(|age| time(age).unwrap().to_string());
-        let answer = rig.call("list_journal", json!({ "since": since, "before": before, "limit": limit }));
+        let answer = core.call("list_journal", json!({ "since": since, "before": before, "limit": limit }));
         prop_assert_eq!(ids(&answer.entries()), expected);
     }
 }

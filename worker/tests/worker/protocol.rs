@@ -4,17 +4,17 @@ use http::Request;
 use kernel_worker::limits::{BATCH_MESSAGES, BATCH_REPLY_BYTES};
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::support::*;
 
 const LISTS: [&str; 3] = ["tools/list", "resources/list", "resources/templates/list"];
 
 fn failure(request: Request<Vec<u8>>) -> (u16, i64) {
-    let (status, reply) = Rig::new().exchange(request);
+    let (status, reply) = TestKernel::new().exchange(request);
     (status, reply["error"]["code"].as_i64().unwrap_or(0))
 }
 
 fn result(token: &str, revision: &str, method: &str, params: Value) -> Value {
-    let (status, mut reply) = Rig::new().exchange(rpc(token, revision, method, params));
+    let (status, mut reply) = TestKernel::new().exchange(rpc(token, revision, method, params));
     assert!(status == 200 && reply["result"].is_object(), "{reply}");
     reply["result"].take()
 }
@@ -32,7 +32,7 @@ fn initialize_echoes_a_revision_or_offers_the_newest() {
             "initialize",
             json!({ "protocolVersion": asked }),
         );
-        let (_, reply) = Rig::new().exchange(request.with("mcp-protocol-version", asked));
+        let (_, reply) = TestKernel::new().exchange(request.with("mcp-protocol-version", asked));
         reply["result"]["protocolVersion"].clone()
     };
     LEGACY
@@ -119,7 +119,10 @@ fn an_id_comes_back_as_it_was_sent() {
             format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"ping"}}"#),
         );
         let expected = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#);
-        assert_eq!(Rig::new().send(request).into_body(), expected.into_bytes());
+        assert_eq!(
+            TestKernel::new().send(request).into_body(),
+            expected.into_bytes()
+        );
     }
 }
 
@@ -162,7 +165,7 @@ fn malformed_messages_get_their_error() {
             json!(1),
         ),
     ] {
-        let (status, reply) = Rig::new().exchange(post(READ_TOKEN, body));
+        let (status, reply) = TestKernel::new().exchange(post(READ_TOKEN, body));
         assert_eq!(
             (status, &reply["error"]["code"]),
             (400, &json!(code)),
@@ -185,7 +188,7 @@ fn notifications_and_responses_get_an_empty_202() {
     let notification = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
     let response = json!({ "jsonrpc": "2.0", "id": 1, "result": {} });
     for body in [&notification, &response, &json!([notification, response])] {
-        let reply = Rig::new().send(post(READ_TOKEN, body));
+        let reply = TestKernel::new().send(post(READ_TOKEN, body));
         assert_eq!(
             (reply.status().as_u16(), reply.body().len()),
             (202, 0),
@@ -248,7 +251,7 @@ fn unknown_things_get_the_error_of_their_era() {
 fn an_unsupported_revision_is_told_the_supported_ones() {
     for revision in ["2099-01-01", "1999-01-01"] {
         let (status, reply) =
-            Rig::new().exchange(rpc(READ_TOKEN, revision, "tools/list", json!({})));
+            TestKernel::new().exchange(rpc(READ_TOKEN, revision, "tools/list", json!({})));
         assert_eq!((status, &reply["error"]["code"]), (400, &json!(-32022)));
         assert_eq!(reply["error"]["data"]["requested"], revision);
         assert_eq!(reply["error"]["data"]["supported"][0], MODERN);
@@ -327,7 +330,7 @@ fn a_batch_answers_each_request_on_the_oldest_revision_only() {
         )
     };
     for request in [batch(), batch().with("mcp-protocol-version", LEGACY[0])] {
-        let (status, replies) = Rig::new().exchange(request);
+        let (status, replies) = TestKernel::new().exchange(request);
         let outline = |it: &Value| json!([it["id"], it["error"]["code"]]);
         let outlines: Value = replies.as_array().unwrap().iter().map(outline).collect();
         assert_eq!(status, 200);
@@ -348,13 +351,14 @@ fn a_batch_is_bounded_in_messages_and_in_reply() {
     assert_eq!(failure(pings(BATCH_MESSAGES)), (200, 0));
     assert_eq!(failure(pings(BATCH_MESSAGES + 1)), (400, -32600));
 
-    let rig = Rig::new();
-    rig.kv.publish(&[("large", &"x".repeat(BATCH_REPLY_BYTES))]);
-    let (_, replies) = rig.exchange(post(
+    let core = TestKernel::new();
+    core.kv
+        .publish(&[("large", &"x".repeat(BATCH_REPLY_BYTES))]);
+    let (_, replies) = core.exchange(post(
         READ_TOKEN,
         json!(vec![message("get_context", json!({})); 3]),
     ));
     assert!(replies[0]["result"].is_object());
     assert_eq!(replies[2]["error"]["code"], -32600);
-    assert_eq!(rig.kv.operations().len(), 1);
+    assert_eq!(core.kv.operations().len(), 1);
 }

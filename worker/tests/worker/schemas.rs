@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::support::*;
 
 fn calls() -> [(&'static str, Value); 7] {
     [
@@ -25,12 +25,12 @@ fn calls() -> [(&'static str, Value); 7] {
 }
 
 /// Its journal is too large for one reply.
-fn rig() -> Rig {
-    let rig = Rig::new();
+fn core() -> TestKernel {
+    let core = TestKernel::new();
     for serial in 0..2 {
-        rig.plant(1_767_607_100_000, serial, &"x".repeat(600_000));
+        core.plant(1_767_607_100_000, serial, &"x".repeat(600_000));
     }
-    rig
+    core
 }
 
 #[track_caller]
@@ -45,10 +45,10 @@ fn assert_valid(schema: &Value, instance: &Value, what: &str) {
 
 #[test]
 fn tools_keep_to_their_own_schemas() {
-    let rig = rig();
+    let core = core();
     for (name, arguments) in calls() {
         let token = faithful_kv::calls::token_for(name);
-        let (_, list) = rig.exchange(rpc(token, MODERN, "tools/list", json!({})));
+        let (_, list) = core.exchange(rpc(token, MODERN, "tools/list", json!({})));
         let mut tools = list["result"]["tools"].as_array().unwrap().iter();
         let tool = tools
             .find(|it| it["name"] == format!("context_kernel_{name}"))
@@ -59,7 +59,7 @@ fn tools_keep_to_their_own_schemas() {
             name != "append_journal"
         );
 
-        let result = rig.call(name, arguments).0;
+        let result = core.call(name, arguments).0;
         match tool.get("outputSchema") {
             Some(schema) => assert_valid(schema, &result["structuredContent"], name),
             None => assert_eq!(result.get("structuredContent"), None),
@@ -79,7 +79,7 @@ fn replies_keep_to_the_protocols_schemas() {
         );
         return;
     }
-    let rig = rig();
+    let core = core();
     for revision in LEGACY.into_iter().chain([MODERN]) {
         let schema = std::fs::read(folder.join(format!("{revision}.json"))).unwrap();
         let schema: Value = serde_json::from_slice(&schema).unwrap();
@@ -94,7 +94,7 @@ fn replies_keep_to_the_protocols_schemas() {
             assert_valid(&schema, instance, &format!("{revision} {definition}"));
         };
         let ask = |token, method, params| {
-            let (_, reply) = rig.exchange(rpc(token, revision, method, params));
+            let (_, reply) = core.exchange(rpc(token, revision, method, params));
             check("JSONRPCMessage", &reply);
             reply
         };
@@ -134,17 +134,17 @@ fn replies_keep_to_the_protocols_schemas() {
         // The older schemas have no form for an error whose id could not be read.
         if revision >= LEGACY[2] {
             let garbage = post(READ_TOKEN, "{").with("mcp-protocol-version", revision);
-            check("JSONRPCErrorResponse", &rig.exchange(garbage).1);
+            check("JSONRPCErrorResponse", &core.exchange(garbage).1);
         }
         if revision == MODERN {
             let list = |revision| rpc(READ_TOKEN, revision, "tools/list", json!({}));
             check(
                 "UnsupportedProtocolVersionError",
-                &rig.exchange(list("2099-01-01")).1,
+                &core.exchange(list("2099-01-01")).1,
             );
             check(
                 "HeaderMismatchError",
-                &rig.exchange(list(MODERN).without("mcp-method")).1,
+                &core.exchange(list(MODERN).without("mcp-method")).1,
             );
         }
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use wiremock::matchers::any;
 use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 
-use crate::edge::Edge;
+use crate::production::Production;
 
 pub const ACCOUNT: &str = "0123456789abcdef0123456789abcdef";
 const KEYS_PER_PAGE: usize = 2;
@@ -33,7 +33,7 @@ pub struct Account {
     /// Requests that start like this are refused.
     pub refuse: Option<&'static str>,
     /// Serves what is deployed.
-    pub edge: Option<Edge>,
+    pub production: Option<Production>,
     pub last_deployed: String,
 }
 
@@ -65,8 +65,8 @@ impl Cloudflare {
     }
 
     /// Starts serving each deploy, and returns the address.
-    pub fn open_edge(&self) -> String {
-        self.account().edge.insert(Edge::new()).url()
+    pub fn open_production(&self) -> String {
+        self.account().production.insert(Production::new()).url()
     }
 }
 
@@ -75,7 +75,7 @@ impl Drop for Cloudflare {
         self.account
             .lock()
             .unwrap_or_else(|it| it.into_inner())
-            .edge = None;
+            .production = None;
     }
 }
 
@@ -208,9 +208,9 @@ impl Account {
     }
 
     fn serve(&mut self) {
-        if let Some(edge) = &mut self.edge {
+        if let Some(production) = &mut self.production {
             let worker = &self.workers[&self.last_deployed];
-            edge.serve(worker, &self.namespaces[&worker.kv[keys::BINDING]]);
+            production.serve(worker, &self.namespaces[&worker.kv[keys::BINDING]]);
         }
     }
 }

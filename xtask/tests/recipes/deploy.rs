@@ -24,7 +24,7 @@ impl Owner {
         let checkout = Checkout::new(&cloudflare);
         checkout.write_section("profile", "First words.\n");
         // Without --url the smoke test would go to workers.dev.
-        let url = cloudflare.open_edge();
+        let url = cloudflare.open_production();
         Self {
             checkout,
             cloudflare,
@@ -92,7 +92,13 @@ fn the_first_deploy_makes_a_namespace_and_tokens(owner: &Owner) {
 
 fn a_stale_deploy_fails_and_the_advice_works(owner: &Owner) {
     let before = owner.worker();
-    owner.cloudflare.account().edge.as_mut().unwrap().is_stuck = true;
+    owner
+        .cloudflare
+        .account()
+        .production
+        .as_mut()
+        .unwrap()
+        .is_stuck = true;
     owner.checkout.write_section("profile", "Second words.\n");
     let printed = owner.deploy(
         "",
@@ -110,7 +116,13 @@ fn a_stale_deploy_fails_and_the_advice_works(owner: &Owner) {
     let (_, command) = advice.unwrap().split_once("./just ").unwrap();
     owner.checkout.run(command, 0, &[]);
     assert_eq!(owner.published_profile(), "First words.\n");
-    owner.cloudflare.account().edge.as_mut().unwrap().is_stuck = false;
+    owner
+        .cloudflare
+        .account()
+        .production
+        .as_mut()
+        .unwrap()
+        .is_stuck = false;
 }
 
 fn ci_ships_only_the_worker(owner: &Owner) {

@@ -3,7 +3,7 @@
 mod checkout;
 mod cloudflare;
 mod deploy;
-mod edge;
 mod local;
+mod production;
 mod push;
 mod smoke;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::MIB;
 use super::server::{Reply, Worker};
-use crate::rig::*;
+use crate::support::*;
 
 /// Half of an isolate's 128 MB. The rest is for JavaScript's side of each copy.
 const WASM_BUDGET: usize = 64_000_000;

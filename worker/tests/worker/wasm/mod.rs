@@ -12,7 +12,7 @@ use kernel_worker::{Host, keys};
 use serde_json::{Value, json};
 
 use self::server::Worker;
-use crate::rig::*;
+use crate::support::*;
 
 const MIB: usize = 1 << 20;
 

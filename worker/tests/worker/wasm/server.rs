@@ -7,7 +7,7 @@ use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 use xtask::{Running, WranglerDev};
 
-use crate::rig::*;
+use crate::support::*;
 
 pub struct Worker {
     pub server: Running,

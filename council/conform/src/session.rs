@@ -18,7 +18,7 @@ pub(crate) struct Frame {
     pub data: Value,
 }
 
-pub(crate) struct Sitting {
+pub(crate) struct Session {
     pub reply: Rc<Reply>,
     pub frames: Vec<Frame>,
 }
@@ -35,18 +35,18 @@ pub(crate) async fn first_reply(target: &Target) -> Outcome<Rc<Reply>> {
     ask_once(target, "first", body, MALFORMED_ID).await
 }
 
-pub(crate) async fn first(target: &Target) -> Outcome<Sitting> {
-    Sitting::read(first_reply(target).await?)
+pub(crate) async fn first(target: &Target) -> Outcome<Session> {
+    Session::read(first_reply(target).await?)
 }
 
 /// The same visitor returns, and chooses the last two wizards in reverse.
-pub(crate) async fn second(target: &Target) -> Outcome<(Sitting, Vec<String>)> {
+pub(crate) async fn second(target: &Target) -> Outcome<(Session, Vec<String>)> {
     let first = first(target).await?;
     let chosen: Vec<String> = first.speakers().into_iter().rev().take(2).collect();
     let body = json!({"question": "Is it worth asking twice?", "wizardIds": chosen});
     let id = visitor_id(&first.reply).prerequisite()?;
     let reply = ask_once(target, "second", body, id).await?;
-    Ok((Sitting::read(reply)?, chosen))
+    Ok((Session::read(reply)?, chosen))
 }
 
 async fn ask_once(target: &Target, key: &str, body: Value, visitor: &str) -> Outcome<Rc<Reply>> {
@@ -71,7 +71,7 @@ pub(crate) fn visitor_id(reply: &Reply) -> Outcome<&str> {
     Ok(cookie(reply)?.split(';').next().unwrap_or_default())
 }
 
-impl Sitting {
+impl Session {
     fn read(reply: Rc<Reply>) -> Outcome<Self> {
         match (reply.status, reply.ending) {
             (_, Ending::Silent | Ending::TimedOut) => {

@@ -21,13 +21,13 @@ pub const SECTIONS: [(&str, &str); 5] = [
     ("work-log", "# Fake log\n"),
 ];
 
-pub struct Rig {
+pub struct TestKernel {
     pub kv: MemoryKv,
     pub host: SeededHost,
     pub kernel: Kernel<MemoryKv, SeededHost>,
 }
 
-impl Rig {
+impl TestKernel {
     pub fn new() -> Self {
         Self::with(Settings::new(READ_TOKEN, WRITE_TOKEN))
     }

@@ -10,21 +10,21 @@ use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_context-kernel");
 
-pub struct Desk(TempDir);
+pub struct Workdir(TempDir);
 
-impl Desk {
+impl Workdir {
     pub fn new() -> Self {
         Self(TempDir::new().unwrap())
     }
 
     /// With these files in content/.
     pub fn with(files: &[(&str, &[u8])]) -> Self {
-        let desk = Self::new();
-        fs::create_dir(desk.path("content")).unwrap();
+        let workdir = Self::new();
+        fs::create_dir(workdir.path("content")).unwrap();
         for (name, bytes) in files {
-            desk.write(&format!("content/{name}"), bytes);
+            workdir.write(&format!("content/{name}"), bytes);
         }
-        desk
+        workdir
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -9,7 +9,7 @@ use xtask::{Running, WranglerDev, free_port, output_of, wrangler};
 
 use crate::cloudflare::{Map, Worker};
 
-pub struct Edge {
+pub struct Production {
     /// Keeps serving the old release, as a deploy that did not take would.
     pub is_stuck: bool,
     port: u16,
@@ -17,7 +17,7 @@ pub struct Edge {
     running: Option<(Running, TempDir)>,
 }
 
-impl Edge {
+impl Production {
     pub fn new() -> Self {
         Self {
             is_stuck: false,
