@@ -6,6 +6,9 @@ export PATH := justfile_directory() / ".tools/bin:" + justfile_directory() / "no
 run := "exec scripts/run"
 xtask := run + " xtask"
 
+# Two to a core, since many tests spend their time waiting for a server.
+test_threads := env("RUST_TEST_THREADS", "$((2 * " + num_cpus() + "))")
+
 [private]
 default:
     @just --list --unsorted
@@ -19,7 +22,7 @@ conform *flags:
 test: lint
     scripts/setup wasm chromium
     scripts/build-worker worker
-    cargo test --workspace --locked --no-fail-fast
+    RUST_TEST_THREADS={{ test_threads }} cargo test --workspace --locked --no-fail-fast
 
 # The format check, linters and type checkers alone
 lint:

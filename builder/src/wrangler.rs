@@ -39,6 +39,11 @@ impl Namespace {
         struct Listed {
             name: String,
         }
+        // A local KV that has yet to be made is empty, and wrangler takes seconds to say so.
+        let state = self.persist_to.as_deref();
+        if state.is_some_and(|state| matches!(state.try_exists(), Ok(false))) {
+            return Ok(Vec::new());
+        }
         let mut list = self.kv(["key", "list"]);
         let printed = run(list.args(["--prefix", keys::SECTION_PREFIX]))?;
         let listed: Vec<Listed> = wrangler_list(&printed)?;
