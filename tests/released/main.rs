@@ -1,0 +1,12 @@
+//! Holds today's code to what each release stored and offered: see `docs/compatibility.md`.
+//!
+//! An addition never fails these tests, and no wording is compared.
+
+mod compare;
+mod council;
+mod files;
+mod interface;
+mod kernel;
+mod release;
+mod replay;
+mod variables;

@@ -1,0 +1,86 @@
+//! A folder of `fixtures/released/`, and today's programs at work in it.
+
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+use std::{env, fs};
+
+use serde::de::DeserializeOwned;
+use tempfile::TempDir;
+use xtask::{binary, output_of, root, tool};
+
+/// A copy of one release's fixtures, since a program may migrate what it opens.
+pub struct Release(TempDir);
+
+/// Runs `check` on every release, and fails with all that it says was lost.
+#[track_caller]
+pub fn assert_nothing_lost(check: impl Fn(&Release) -> Vec<String>) {
+    let entries = fs::read_dir(root().join("fixtures/released")).unwrap();
+    let mut folders: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    folders.retain(|path| path.is_dir());
+    assert!(!folders.is_empty());
+    for folder in folders {
+        let release = Release(TempDir::new().unwrap());
+        let mut copy = Command::new("cp");
+        output_of(copy.arg("-R").arg(folder.join(".")).arg(release.0.path())).unwrap();
+        let lost = check(&release).join("\n");
+        let commit = folder.file_name().unwrap().display();
+        assert!(lost.is_empty(), "lost since {commit}:\n{lost}");
+    }
+}
+
+impl Release {
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).expect(name)
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, name: &str) -> T {
+        serde_json::from_str(&self.text(name)).expect(name)
+    }
+
+    /// Today's program with its arguments, which are separated by spaces.
+    pub fn command(&self, line: &str) -> Command {
+        let mut words = line.split(' ');
+        let mut command = match words.next().unwrap() {
+            "just" => just(),
+            program => tool(binary(program).unwrap()),
+        };
+        command.args(words).current_dir(self.0.path());
+        command.stdin(Stdio::null());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Output {
+        self.command(line).output().unwrap()
+    }
+
+    /// Those of a file's lines that today's programs refuse, once `complete` has made each a command.
+    pub fn refused(&self, name: &str, complete: impl Fn(&str) -> String) -> Vec<String> {
+        let refusal = |line: &str| {
+            let output = self.run(&complete(line));
+            (!output.status.success()).then(|| format!("{line}: {}", printed(&output)))
+        };
+        self.text(name).lines().filter_map(refusal).collect()
+    }
+}
+
+/// The recipes run cargo, so they keep the environment, less what would make it build again.
+fn just() -> Command {
+    let mut just = Command::new(root().join("just"));
+    for (key, _) in env::vars_os() {
+        let key = key.to_string_lossy();
+        if key.starts_with("CARGO_PKG_") || key.starts_with("CARGO_MANIFEST_") {
+            just.env_remove(&*key);
+        }
+    }
+    just
+}
+
+/// The start of what a program said, for a failure's message.
+pub fn printed(output: &Output) -> String {
+    let text = [&output.stderr, &output.stdout].map(|it| String::from_utf8_lossy(it));
+    format!("{:.600}", text.concat().trim())
+}
