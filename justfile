@@ -5,6 +5,7 @@ export PATH := justfile_directory() / ".tools/bin:" + justfile_directory() / "no
 
 run := "exec scripts/run"
 xtask := run + " xtask"
+libraries := "mcp-conform context-kernel context-kernel-worker council-worker council-conform"
 
 # Two to a core, since many tests spend their time waiting for a server.
 test_threads := env("RUST_TEST_THREADS", "$((2 * " + num_cpus() + "))")
@@ -33,13 +34,21 @@ lint:
     biome ci --error-on-warnings
     git ls-files -z '*tsconfig.json' | xargs -0 -r -n 1 tsc --noEmit --project
     ruff format --check && ruff check
-    mypy --strict fixtures/servers
+    mypy --strict fixtures/servers tests/released/record
     actionlint
     git ls-files -z just .ci/run conformance/action.sh scripts tests/check-install | xargs -0 shellcheck
 
 # Install both binaries outside the checkout, every way there is, and use them (slow)
 check-install:
     @tests/check-install
+
+# Left to infer the release type from the versions, the tool would let 0.2.0 break anything.
+# Check that the libraries, or those named, keep the API of every release (slow)
+check-api *crates=libraries:
+    scripts/setup semver-checks
+    for release in fixtures/released/*/; do \
+        cargo semver-checks --baseline-rev "$(basename "$release")" --release-type minor {{ prepend("--package=", crates) }}; \
+    done
 
 # Both Workers, and the binaries in target/release/
 build:

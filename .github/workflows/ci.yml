@@ -68,6 +68,8 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
+          # check-api builds the released commits.
+          fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-node@v6
         with:
@@ -76,6 +78,7 @@ jobs:
         run: |
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
           echo "$CONDA/condabin" >>"$GITHUB_PATH"
+      - run: ./just check-api
       - name: Build the binaries
         run: |
           ./just build
