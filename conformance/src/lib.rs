@@ -39,8 +39,9 @@ pub use config::{Artifacts, Config, Contract, Progress};
 pub use engine::{Case, Effect, Runs, Suite, Target};
 pub use mcp::{Feature, Listing, Session, ToolAnswer};
 pub use model::{
-    Exception, Finding, Level, Outcome, Prerequisite, Report, Requirement, Revision, Stop,
-    UsageError, all, expect, expect_eq,
+    Client, Consequence, Evidence, Exception, Finding, Impact, Level, NOBODY, Outcome, Policy,
+    Prerequisite, Report, Requirement, Revision, Stop, UsageError, all, breaks, expect, expect_eq,
+    harm, risk,
 };
 pub use runner::run;
 pub use secret::{Secret, Token};

@@ -9,7 +9,7 @@ use toml::Spanned;
 
 use crate::config::{Config, UserFile};
 use crate::engine::{Case, Effect, Suite};
-use crate::model::{CaseResult, Report, Revision, StaleEntry, UsageError, Verdict};
+use crate::model::{CaseResult, Impact, Report, Revision, StaleEntry, UsageError, Verdict};
 use crate::runner::no_such_case;
 
 const VERSION: i64 = 1;
@@ -40,6 +40,7 @@ struct WrittenEntry {
     revisions: Option<Spanned<Vec<toml::Value>>>,
     #[serde(default)]
     outcome: Accepted,
+    impact: Option<Impact>,
     reason: Spanned<String>,
 }
 
@@ -57,6 +58,8 @@ struct Entry {
     /// Empty stands for all.
     revisions: Vec<Revision>,
     outcome: Verdict,
+    /// A finding that hurts more than this is a new one.
+    impact: Option<Impact>,
     reason: String,
     line: usize,
 }
@@ -192,6 +195,7 @@ impl Entry {
                 Accepted::Warn => Verdict::Warn,
                 Accepted::Inconclusive => Verdict::Inconclusive,
             },
+            impact: written.impact,
             reason: reason.join(" "),
             line: file.line_of(written.case.span().start),
         })
@@ -203,7 +207,9 @@ impl Entry {
                 .revisions
                 .iter()
                 .any(|revision| self.holds_on(Some(*revision)));
-        self.case.id == other.case.id && self.outcome == other.outcome && share_a_revision
+        self.case.id == other.case.id
+            && (self.outcome, self.impact) == (other.outcome, other.impact)
+            && share_a_revision
     }
 
     fn holds_on(&self, revision: Option<Revision>) -> bool {
@@ -216,22 +222,25 @@ impl Entry {
     }
 
     fn accepts(&self, result: &CaseResult) -> bool {
-        self.covers(result) && result.outcome == self.outcome
+        let is_no_worse = self
+            .impact
+            .is_none_or(|accepted| result.impact <= Some(accepted));
+        self.covers(result) && result.outcome == self.outcome && is_no_worse
     }
 
     /// The results that show the entry to be stale. What was not observed shows nothing.
     fn disproofs<'r>(&self, results: &'r [CaseResult], config: &Config) -> Vec<&'r CaseResult> {
         // Such a case judges the replies to the others, and the bad reply may not have been asked for.
-        if self.case.effect == Effect::Observes
-            && !(config.cases.is_empty() && config.suites.is_empty())
-        {
+        let is_whole_run =
+            config.cases.is_empty() && config.suites.is_empty() && config.exclude.is_empty();
+        if matches!(self.case.effect, Effect::Observes | Effect::Concludes) && !is_whole_run {
             return Vec::new();
         }
         let ran = results
             .iter()
             .filter(|result| self.covers(result) && result.outcome != Verdict::Skip);
         let (disproofs, others): (Vec<_>, Vec<_>) = ran
-            .partition(|result| !self.accepts(result) && result.outcome != Verdict::Inconclusive);
+            .partition(|result| ![self.outcome, Verdict::Inconclusive].contains(&result.outcome));
         // An entry that names no revision is needed while it may hold on any.
         if self.revisions.is_empty()
             && (!others.is_empty() || leaves_out_revisions(config, self.case))

@@ -1,7 +1,7 @@
 use super::update::Edit;
 use super::*;
 use crate::engine::{Run, Runs};
-use crate::model::{Requirement, Stop};
+use crate::model::{Policy, Requirement, Stop};
 use crate::runner::{case_result, empty_report};
 
 use Verdict::{Fail, Inconclusive, Pass, Skip, Warn};
@@ -53,6 +53,7 @@ fn report(rows: &[&[Verdict]]) -> Report {
         }
     }
     let mut report = empty_report(&config());
+    report.policy = Policy::Run { strict: true };
     report.set_cases(results);
     report
 }
@@ -61,7 +62,7 @@ fn report(rows: &[&[Verdict]]) -> Report {
 fn judge(text: &str, rows: &[&[Verdict]], config: &Config) -> (u8, usize) {
     let mut report = report(rows);
     parse(text).unwrap().apply(&mut report, config);
-    let junit = report.to_junit(true);
+    let junit = report.to_junit();
     let is_red = junit.contains("<failure") || junit.contains("<error");
     assert_eq!(is_red, report.exit_code(true) != 0, "{junit}");
     (report.exit_code(true), report.stale.len())
@@ -168,9 +169,10 @@ reason = 'did not run'
 ",
     )
     .unwrap();
-    let run = report(&[&[Fail, Inconclusive], &[Warn, Warn]]);
+    let mut run = report(&[&[Fail, Inconclusive], &[Warn, Warn]]);
+    run.policy = Policy::Run { strict: false };
     assert_eq!(
-        baseline.update(&run, &config(), false, None).unwrap(),
+        baseline.update(&run, &config(), None).unwrap(),
         Edit {
             added: 1,
             removed: 1
@@ -180,7 +182,7 @@ reason = 'did not run'
     let rows: &[&[_]] = &[&[Fail, Pass], &[Warn, Warn]];
     assert_eq!(
         baseline
-            .update(&report(rows), &config(), true, Some("a \"new\" one"))
+            .update(&report(rows), &config(), Some("a \"new\" one"))
             .unwrap(),
         Edit {
             added: 1,
@@ -207,8 +209,8 @@ fn whatever_the_file_held_an_update_makes_the_run_pass() {
             .step_by(stride)
         {
             let mut baseline = parse(start).unwrap();
-            baseline.update(before, &config(), true, None).unwrap();
-            baseline.update(after, &config(), true, None).unwrap();
+            baseline.update(before, &config(), None).unwrap();
+            baseline.update(after, &config(), None).unwrap();
             let mut judged = after.clone();
             baseline.apply(&mut judged, &config());
             assert_eq!(judged.exit_code(true), 0, "{}", baseline.text());
@@ -220,13 +222,26 @@ fn whatever_the_file_held_an_update_makes_the_run_pass() {
 fn every_format_shows_what_is_accepted_and_what_is_stale() {
     let text = format!("{ONE}[[accept]]\ncase = 's/f/two'\nreason = 'fixed'");
     let mut report = report(&[&[Fail, Inconclusive], &[Pass, Skip], &[Fail, Warn]]);
+    report.policy = Policy::Run { strict: false };
     parse(&text).unwrap().apply(&mut report, &config());
     report.program = "harness 1.0".into();
     insta::assert_snapshot!("text", report.to_text());
-    insta::assert_snapshot!("junit", report.to_junit(false));
-    insta::assert_snapshot!("markdown", report.to_markdown(false));
+    insta::assert_snapshot!("junit", report.to_junit());
+    insta::assert_snapshot!("markdown", report.to_markdown());
     let json: serde_json::Value = serde_json::from_str(&report.to_json()).unwrap();
     assert_eq!(json["cases"][0]["outcome"], "fail");
     assert_eq!(json["cases"][0]["accepted"], "why");
     assert_eq!(json["stale"][0]["line"], 6);
+}
+
+#[test]
+fn an_entry_with_an_impact_does_not_accept_a_worse_finding() {
+    assert_eq!(
+        judge(&format!("{ONE}impact = 'harm'"), &[&[Fail]], &config()),
+        (0, 0)
+    );
+    assert_eq!(
+        judge(&format!("{ONE}impact = 'risk'"), &[&[Fail]], &config()),
+        (1, 0)
+    );
 }

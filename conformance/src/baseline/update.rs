@@ -5,7 +5,7 @@ use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value, value};
 use super::{Baseline, leaves_out_revisions};
 use crate::config::{Config, UserFile};
 use crate::engine::Suite;
-use crate::model::{CaseResult, Report, Revision, UsageError, Verdict, grouped};
+use crate::model::{CaseResult, Policy, Report, Revision, UsageError, Verdict, grouped};
 
 const KEY: &str = "accept";
 
@@ -23,7 +23,6 @@ impl Baseline<'_> {
         &mut self,
         report: &Report,
         config: &Config,
-        strict: bool,
         reason: Option<&str>,
     ) -> Result<Edit, UsageError> {
         let mut document: DocumentMut = self
@@ -39,19 +38,25 @@ impl Baseline<'_> {
         let removed = self.remove_stale(&mut tables, report, config);
         let kept = tables.len();
         let is_new = |result: &&CaseResult| {
-            let fails_the_run = matches!(result.outcome, Verdict::Fail | Verdict::Inconclusive)
-                || (strict && result.outcome == Verdict::Warn);
+            // An outage is no property of the server, and accepting one would hide what it stopped.
+            let fails_the_run = report.policy.blocks(result)
+                || (report.policy.is_in_doubt(result) && !result.is_outage);
             fails_the_run && !self.entries.iter().any(|entry| entry.accepts(result))
         };
-        for ((id, _), results) in grouped(report.cases.iter().filter(is_new), |result| {
-            (result.id, result.outcome)
+        for ((id, ..), results) in grouped(report.cases.iter().filter(is_new), |result| {
+            (result.id, result.outcome, result.impact)
         }) {
             let mut cases = self.suites.iter().flat_map(Suite::cases);
             let is_everywhere = report.cases.iter().filter(|result| result.id == id).count()
                 == results.len()
                 && !cases.any(|case| case.id == id && leaves_out_revisions(config, case));
             let is_listed = self.entries.iter().any(|entry| entry.case.id == id);
-            tables.push(new_entry(&results, is_everywhere && !is_listed, reason));
+            tables.push(new_entry(
+                &results,
+                is_everywhere && !is_listed,
+                reason,
+                &report.policy,
+            ));
         }
         let added = tables.len() - kept;
 
@@ -93,7 +98,12 @@ impl Baseline<'_> {
 }
 
 /// `results` is not empty, and has one case and one outcome.
-fn new_entry(results: &[&CaseResult], on_all_revisions: bool, reason: Option<&str>) -> Table {
+fn new_entry(
+    results: &[&CaseResult],
+    on_all_revisions: bool,
+    reason: Option<&str>,
+    policy: &Policy,
+) -> Table {
     let result = results[0];
     let mut table = Table::new();
     table["case"] = value(result.id);
@@ -106,6 +116,9 @@ fn new_entry(results: &[&CaseResult], on_all_revisions: bool, reason: Option<&st
     }
     if result.outcome != Verdict::Fail {
         table["outcome"] = value(result.outcome.to_string());
+    }
+    if let Some(impact) = result.impact.filter(|_| policy.is_check()) {
+        table["impact"] = value(impact.to_string());
     }
     let reason = reason.filter(|reason| !reason.trim().is_empty());
     table["reason"] = value(reason.map_or_else(

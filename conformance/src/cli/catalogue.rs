@@ -1,11 +1,13 @@
 //! `list` and `explain`.
 
+use std::fmt::{self, Formatter};
+
 use clap::ValueEnum;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Program;
-use crate::engine::{Effect, Runs, Suite};
-use crate::model::{Requirement, Revision, UsageError};
+use crate::engine::{Case, Effect, Runs, Suite};
+use crate::model::{Client, Consequence, Impact, Revision, UsageError};
 use crate::runner::{no_such_case, select};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -35,42 +37,65 @@ impl ListArguments {
             .max()
             .unwrap_or(0);
         Ok(match self.format {
-            ListFormat::Text => {
-                let rows = cases.iter().map(|(_, case)| {
-                    let rule = &case.requirement;
-                    let row = format!(
-                        "{:width$}  {:8} {:6} {:9} {}",
-                        case.id, rule.id, rule.level, case.effect, rule.text
-                    );
-                    let warnings = warnings(rule).map(|(warns, _)| format!(" [{warns}]"));
-                    format!("{row}{}\n", warnings.collect::<String>())
-                });
-                rows.collect()
-            }
+            ListFormat::Text => cases.iter().map(|(_, case)| row(case, width)).collect(),
             ListFormat::Json => {
-                let rows = cases.iter().map(|(suite, case)| {
-                    let revisions = if suite.runs == Runs::OverPlainHttp {
-                        &[]
-                    } else {
-                        case.requirement.revisions
-                    };
-                    json!({
-                        "id": case.id,
-                        "requirement": case.requirement,
-                        "source": suite.source_of(case),
-                        "revisions": revisions,
-                        "effect": case.effect,
-                        "only_warns_because": case.requirement.only_warns_because,
-                        "exceptions": case.requirement.exceptions,
-                    })
-                });
-                format!(
-                    "{:#}\n",
-                    json!({"schema": 1, "cases": rows.collect::<Vec<_>>()})
-                )
+                let rows: Vec<_> = cases
+                    .iter()
+                    .map(|(suite, case)| record(suite, case))
+                    .collect();
+                format!("{:#}\n", json!({"schema": 1, "cases": rows}))
             }
         })
     }
+}
+
+fn row(case: &Case, width: usize) -> String {
+    let rule = &case.requirement;
+    let Consequence {
+        impact, evidence, ..
+    } = rule.consequence();
+    let mut remarks = Vec::from_iter(rule.only_warns_because.map(|_| "only warns".to_owned()));
+    remarks.extend(rule.exceptions.iter().map(|exception| {
+        let warns = exception
+            .only_warns_because
+            .map_or("", |_| ", and only warns,");
+        format!(
+            "{}{warns} when {}",
+            exception.consequence.impact, exception.when
+        )
+    }));
+    remarks.extend((impact != Impact::Letter).then(|| format!("evidence: {evidence}")));
+    let remarks: String = remarks
+        .iter()
+        .map(|remark| format!(" [{remark}]"))
+        .collect();
+    format!(
+        "{:width$}  {:8} {:6} {:9} {impact:6} {}{remarks}\n",
+        case.id, rule.id, rule.level, case.effect, rule.text
+    )
+}
+
+fn record(suite: &Suite, case: &Case) -> Value {
+    let (rule, consequence) = (&case.requirement, case.requirement.consequence());
+    let revisions = if suite.runs == Runs::OverPlainHttp {
+        &[]
+    } else {
+        rule.revisions
+    };
+    json!({
+        "id": case.id,
+        "requirement": rule,
+        "source": suite.source_of(case),
+        "revisions": revisions,
+        "effect": case.effect,
+        "impact": consequence.impact,
+        "clients": consequence.clients,
+        "hurts": consequence.hurts,
+        "fix": consequence.fix,
+        "evidence": consequence.evidence,
+        "only_warns_because": rule.only_warns_because,
+        "exceptions": rule.exceptions,
+    })
 }
 
 pub(super) fn explain(id: &str, program: &Program<'_>) -> Result<String, UsageError> {
@@ -78,6 +103,15 @@ pub(super) fn explain(id: &str, program: &Program<'_>) -> Result<String, UsageEr
     let found = cases.iter().find(|(_, case)| case.id == id);
     let (suite, case) =
         found.ok_or_else(|| no_such_case(id, cases.iter().map(|(_, case)| case.id)))?;
+    Ok(fmt::from_fn(|f| write_explanation(f, suite, case, program.name)).to_string())
+}
+
+fn write_explanation(
+    f: &mut Formatter<'_>,
+    suite: &Suite,
+    case: &Case,
+    program: &str,
+) -> fmt::Result {
     let rule = &case.requirement;
     let broken = if rule.can_fail() {
         "a failure"
@@ -101,29 +135,52 @@ pub(super) fn explain(id: &str, program: &Program<'_>) -> Result<String, UsageEr
             "",
         ),
         Effect::Observes => (
-            "sends nothing, and judges the replies that the other cases got",
+            "sends nothing of its own, and judges the replies that the other cases got",
             "",
         ),
+        Effect::Concludes => ("judges how the server held up, at the end of every run", ""),
     };
-    let warnings: String = warnings(rule)
-        .map(|(warns, because)| format!("             It {warns}. {because}\n"))
-        .collect();
-    Ok(format!(
-        "{id}\n  {}\n\n  rule       {} ({}); breaking it is {broken}\n{warnings}  source     {}\n  revisions  {revisions}\n  effect     {effect}\n\n  run: {} run URL{flags} --case {id}\n",
-        rule.text,
-        rule.id,
-        rule.level,
-        suite.source_of(case),
-        program.name,
-    ))
+    writeln!(f, "{}\n  {}\n", case.id, rule.text)?;
+    writeln!(
+        f,
+        "  rule       {} ({}); breaking it is {broken}",
+        rule.id, rule.level
+    )?;
+    if let Some(because) = rule.only_warns_because {
+        writeln!(f, "             It only warns. {because}")?;
+    }
+    writeln!(
+        f,
+        "  source     {}\n  revisions  {revisions}\n  effect     {effect}",
+        suite.source_of(case)
+    )?;
+    write_consequence(f, &rule.consequence())?;
+    for exception in rule.exceptions {
+        writeln!(f, "\n  Except when {}:", exception.when)?;
+        if let Some(because) = exception.only_warns_because {
+            writeln!(f, "  outcome    It only warns. {because}")?;
+        }
+        write_consequence(f, &exception.consequence)?;
+    }
+    writeln!(f, "\n  run: {program} check URL{flags} --case {}", case.id)
 }
 
-/// When a MUST is no failure, and why.
-fn warnings(rule: &Requirement) -> impl Iterator<Item = (String, &str)> {
-    let always = rule
-        .only_warns_because
-        .map(|because| ("only warns".into(), because));
-    let exceptions = rule.exceptions.iter();
-    let exceptions = exceptions.map(|it| (format!("only warns when {}", it.when), it.because));
-    always.into_iter().chain(exceptions)
+fn write_consequence(f: &mut Formatter<'_>, consequence: &Consequence) -> fmt::Result {
+    let Consequence {
+        impact,
+        clients,
+        hurts,
+        fix,
+        evidence,
+        ..
+    } = consequence;
+    writeln!(f, "  impact     {impact}. {hurts}")?;
+    if !clients.is_empty() {
+        writeln!(f, "  clients    {}", Client::join(clients))?;
+    }
+    writeln!(f, "  evidence   {evidence}")?;
+    if !fix.is_empty() {
+        writeln!(f, "  fix        {fix}")?;
+    }
+    Ok(())
 }

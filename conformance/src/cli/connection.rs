@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 
+use super::output::note;
 use crate::config::Config;
 use crate::model::{Revision, UsageError};
 use crate::secret::{Secret, Token};
@@ -51,11 +52,14 @@ impl Access {
     pub(super) fn config(&self, url: &str, program: &str) -> Result<Config, UsageError> {
         let mut config = Config::new(url)?;
         config.program = program.to_owned();
-        config.token = secret(Token::Read.variable())?;
-        config.write_token = secret(Token::Write.variable())?;
+        config.token = token(Token::Read)?;
+        config.write_token = token(Token::Write)?;
         config.revisions = self.revision.clone();
         config.timeout = self.timeout;
         config.allow_http = self.allow_http;
+        config.certificates = env::var_os("SSL_CERT_FILE")
+            .filter(|path| !path.is_empty())
+            .map(Into::into);
         for (header, variable) in ACCESS_HEADERS {
             config
                 .headers
@@ -74,11 +78,37 @@ impl Access {
                     "the variable that --header-env names for {header:?} is not set"
                 ))
             })?;
+            if header.eq_ignore_ascii_case("authorization") && config.token.is_none() {
+                // It is a token by another route, so the cases on tokens apply.
+                config.token = without_scheme(&value);
+            }
             config.headers.push((header.to_owned(), value));
+            config
+                .header_variables
+                .push((header.into(), variable.into()));
         }
         config.check()?;
         Ok(config)
     }
+}
+
+fn token(token: Token) -> Result<Option<Secret>, UsageError> {
+    let (variable, given) = (token.variable(), secret(token.variable())?);
+    let bare = given.as_ref().and_then(without_scheme);
+    if bare.is_some() {
+        note(format_args!(
+            "{variable} starts with \"Bearer \", which is no part of a token, so that is left out."
+        ));
+    }
+    Ok(bare.or(given))
+}
+
+/// The token in the whole value of a bearer's `Authorization` header.
+fn without_scheme(value: &Secret) -> Option<Secret> {
+    let (scheme, token) = value.expose().split_once(' ')?;
+    scheme
+        .eq_ignore_ascii_case("bearer")
+        .then(|| Secret::new(token.trim()))
 }
 
 /// CI sets a missing secret to "", and a pasted one often ends in a line break.

@@ -26,7 +26,14 @@ Environment:
   MCP_TOKEN        The bearer token: the read token, or the only one
   MCP_WRITE_TOKEN  The write token, if the server has one
   CF_ACCESS_CLIENT_ID, CF_ACCESS_CLIENT_SECRET
-                   A Cloudflare Access service token";
+                   A Cloudflare Access service token
+  SSL_CERT_FILE    A PEM file of certificate authorities to trust";
+const CHECK_EXIT_CODES: &str = "\
+Exit codes of check:
+  0  Nothing blocks the release
+  1  A finding blocks, or a baseline entry is stale
+  2  Wrong usage, or no case selected
+  3  Something that could block was not observed, or what was asked for did not run";
 const EXIT_CODES: &str = "\
 Exit codes:
   0  The server conforms
@@ -38,12 +45,15 @@ Exit codes:
 #[derive(Parser)]
 #[command(version)]
 enum SuiteCommand {
-    /// Run cases against a server; read-only unless told otherwise
+    /// Say whether a release would hurt anyone; read-only unless told otherwise
+    #[command(after_help = format!("{ENVIRONMENT}\n\n{CHECK_EXIT_CODES}"))]
+    Check(Box<run::CheckArguments>),
+    /// Run the same cases, and hold the server to the letter of the specification
     #[command(after_help = format!("{ENVIRONMENT}\n\n{EXIT_CODES}"))]
     Run(Box<run::Arguments>),
     /// List cases without running them
     List(catalogue::ListArguments),
-    /// Show a case's rule, its source and what it does to the server
+    /// Show a case's rule, who is hurt when it is broken, and what the case does to the server
     Explain {
         /// A case id, as `list` shows it
         case: String,
@@ -78,7 +88,7 @@ struct Program<'a> {
     definition: clap::Command,
 }
 
-/// Runs `run`, `list`, `explain` or `completions` over `suites`, as the process's arguments say.
+/// Runs `check`, `run`, `list`, `explain` or `completions` over `suites`, as the process's arguments say.
 pub fn main(name: &'static str, about: &'static str, suites: &[Suite]) -> ExitCode {
     let (command, program) = parse::<SuiteCommand>(name, about, suites);
     finish(command.execute(program))
@@ -101,7 +111,8 @@ pub fn mcp_conform() -> ExitCode {
 impl SuiteCommand {
     async fn execute(self, mut program: Program<'_>) -> Result<u8, UsageError> {
         match self {
-            Self::Run(arguments) => return arguments.execute(&program).await,
+            Self::Check(arguments) => return arguments.execute(&program).await,
+            Self::Run(arguments) => return arguments.by_the_letter(&program).await,
             Self::List(arguments) => print(&arguments.list(program.suites)?),
             Self::Explain { case } => print(&catalogue::explain(&case, &program)?),
             Self::Completions { shell } => {
@@ -121,7 +132,7 @@ fn parse<'a, C: CommandFactory + FromArgMatches + Subcommand>(
     about: &'static str,
     suites: &'a [Suite],
 ) -> (C, Program<'a>) {
-    let after = format!("Start with: {name} run URL\n\n{ENVIRONMENT}\n\n{EXIT_CODES}");
+    let after = format!("Start with: {name} check URL\n\n{ENVIRONMENT}\n\n{CHECK_EXIT_CODES}");
     let definition = C::command().name(name).about(about).after_help(after);
     let command =
         C::from_arg_matches(&definition.clone().get_matches()).unwrap_or_else(|error| error.exit());

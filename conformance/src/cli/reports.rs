@@ -27,10 +27,10 @@ pub(super) struct ReportOptions {
     /// Also write a report to a file, as in junit=report.xml (repeatable)
     #[arg(long, value_name = "FORMAT=PATH", value_parser = report_file)]
     report: Vec<(Format, PathBuf)>,
-    /// Exit with 1 on a warning too
+    /// Let every risk block `check`, and every warning block `run`
     #[arg(long)]
     pub(super) strict: bool,
-    /// List every case, not only each family
+    /// Show every finding and every case
     #[arg(long, short)]
     verbose: bool,
     /// Show the server's content, in place of its length and hash
@@ -72,8 +72,8 @@ impl ReportOptions {
         match format {
             Format::Text => report.to_styled_text(self.verbose),
             Format::Json => report.to_json(),
-            Format::Junit => report.to_junit(self.strict),
-            Format::Markdown => report.to_markdown(self.strict),
+            Format::Junit => report.to_junit(),
+            Format::Markdown => report.to_markdown(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `run`.
+//! `check` and `run`, which differ only in what blocks.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,8 +11,33 @@ use super::reports::ReportOptions;
 use super::spawn::{Halt, Spawn};
 use crate::baseline::Baseline;
 use crate::config::{Artifacts, Config, Contract};
-use crate::model::{Report, UsageError};
-use crate::runner::{could_not_run, select};
+use crate::model::{Client, Policy, Report, UsageError};
+use crate::runner::{Selection, could_not_run};
+
+#[derive(clap::Args)]
+pub(super) struct CheckArguments {
+    /// Let the risks for this client block too (repeatable)
+    #[arg(
+        long,
+        value_name = "NAME",
+        value_enum,
+        ignore_case = true,
+        value_delimiter = ','
+    )]
+    client: Vec<Client>,
+    #[command(flatten)]
+    common: Arguments,
+}
+
+impl CheckArguments {
+    pub(super) async fn execute(self, program: &Program<'_>) -> Result<u8, UsageError> {
+        let policy = Policy::Check {
+            strict: self.common.reports.strict,
+            clients: self.client,
+        };
+        self.common.execute(program, policy).await
+    }
+}
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -22,6 +47,12 @@ pub(super) struct Arguments {
     /// Run only the cases whose ids match (repeatable)
     #[arg(long, value_name = "GLOB")]
     case: Vec<String>,
+    /// Leave out the cases whose ids match; the report counts them (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// Say that callers with no token are meant to be served
+    #[arg(long)]
+    allow_anonymous: bool,
     /// Also run the cases that write; they store at most 40 entries
     #[arg(long)]
     allow_writes: bool,
@@ -62,13 +93,21 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
-    pub(super) async fn execute(self, program: &Program<'_>) -> Result<u8, UsageError> {
+    pub(super) async fn by_the_letter(self, program: &Program<'_>) -> Result<u8, UsageError> {
+        let strict = self.reports.strict;
+        self.execute(program, Policy::Run { strict }).await
+    }
+
+    async fn execute(self, program: &Program<'_>, policy: Policy) -> Result<u8, UsageError> {
         let mut files = self.reports.open(self.inputs())?;
-        let config = self.connection.config(program.name)?;
+        let config = Config {
+            policy,
+            ..self.connection.config(program.name)?
+        };
         // If the run is killed, this is what stays, rather than the green report of an earlier one.
         files.hold(&could_not_run(&config, "the run did not finish"))?;
 
-        let report = match self.judge(program).await {
+        let report = match self.judge(program, config.clone()).await {
             Ok(report) => report,
             Err(Halt::Signal(code)) => return Ok(code),
             Err(Halt::NoServer(why)) => could_not_run(&config, &why),
@@ -79,13 +118,13 @@ impl Arguments {
         };
         self.reports.print(&report);
         files.write(&report)?;
-        Ok(report.exit_code(self.reports.strict))
+        Ok(report.gate())
     }
 
-    async fn judge(&self, program: &Program<'_>) -> Result<Report, Halt> {
-        let config = &mut self.config(program)?;
+    async fn judge(&self, program: &Program<'_>, connection: Config) -> Result<Report, Halt> {
+        let config = &mut self.config(connection)?;
         // Every mistake that can be found now is, since a server may take minutes to start.
-        select(program.suites, &config.suites, &config.cases)?;
+        Selection::new(program.suites, config)?;
         let path = self.baseline_path()?;
         let rewrite = path.filter(|_| self.write_baseline.is_some());
         let rewrite = rewrite.map(|path| Replacement::prepare(path)).transpose()?;
@@ -109,13 +148,11 @@ impl Arguments {
             Some(file) if report.error.is_some() => note(format_args!(
                 "{file} was not written, since nothing was judged"
             )),
+            Some(file) if report.interruption.is_some() => note(format_args!(
+                "{file} was not written, since the run was cut short"
+            )),
             Some(file) => {
-                let edit = baseline.update(
-                    &report,
-                    config,
-                    self.reports.strict,
-                    self.reason.as_deref(),
-                )?;
+                let edit = baseline.update(&report, config, self.reason.as_deref())?;
                 if edit.added + edit.removed > 0 || !file.exists() {
                     file.write(baseline.text())?;
                 }
@@ -151,10 +188,11 @@ impl Arguments {
             .chain(&self.contract)
     }
 
-    fn config(&self, program: &Program<'_>) -> Result<Config, UsageError> {
-        let mut config = self.connection.config(program.name)?;
+    fn config(&self, mut config: Config) -> Result<Config, UsageError> {
         config.suites = self.suite.clone();
         config.cases = self.case.clone();
+        config.exclude = self.exclude.clone();
+        config.allow_anonymous = self.allow_anonymous;
         config.allow_writes = self.allow_writes;
         config.expect = self.expect.as_deref().map(Artifacts::load).transpose()?;
         config.contract = self.contract.as_deref().map(Contract::load).transpose()?;

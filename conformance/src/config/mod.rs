@@ -4,6 +4,7 @@ mod artifacts;
 pub(crate) mod contract;
 mod user_file;
 
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ pub use self::artifacts::Artifacts;
 pub(crate) use self::artifacts::sha256;
 pub use self::contract::Contract;
 pub(crate) use self::user_file::UserFile;
-use crate::model::{Revision, UsageError};
+use crate::model::{Policy, Revision, UsageError};
 use crate::secret::{Scrubber, Secret, Token};
 
 /// What a run is doing, for a progress display.
@@ -32,7 +33,7 @@ pub enum Progress {
     },
 }
 
-/// The settings of one run. Start from [`Config::new`]; each field is a flag of `run`.
+/// The settings of one run. Start from [`Config::new`]; each field is a flag of `run` and `check`.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Config {
@@ -41,14 +42,23 @@ pub struct Config {
     pub write_token: Option<Secret>,
     /// Sent with every request to the target's origin.
     pub headers: Vec<(String, Secret)>,
+    /// What `--header-env` was given, for rerun commands: each header and its variable.
+    pub header_variables: Vec<(String, String)>,
+    /// PEM certificates to trust, beside the machine's own.
+    pub certificates: Option<PathBuf>,
     /// Empty chooses by looking at the server.
     pub suites: Vec<String>,
     /// Globs over case ids. Empty selects all.
     pub cases: Vec<String>,
+    /// Globs over the ids of cases to leave out.
+    pub exclude: Vec<String>,
     /// Empty tries all.
     pub revisions: Vec<Revision>,
     pub allow_writes: bool,
     pub allow_http: bool,
+    /// Callers with no token are meant to be served.
+    pub allow_anonymous: bool,
+    pub policy: Policy,
     pub show_content: bool,
     pub expect: Option<Artifacts>,
     pub contract: Option<Contract>,
@@ -76,11 +86,16 @@ impl Config {
             token: None,
             write_token: None,
             headers: Vec::new(),
+            header_variables: Vec::new(),
+            certificates: None,
             suites: Vec::new(),
             cases: Vec::new(),
+            exclude: Vec::new(),
             revisions: Vec::new(),
             allow_writes: false,
             allow_http: false,
+            allow_anonymous: false,
+            policy: Policy::Run { strict: false },
             show_content: false,
             expect: None,
             contract: None,

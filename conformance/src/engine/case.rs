@@ -6,7 +6,7 @@ use futures::future::LocalBoxFuture;
 use serde::Serialize;
 
 use super::Target;
-use crate::model::{Outcome, Requirement};
+use crate::model::{Outcome, Requirement, Revision};
 
 /// One requirement, and the stimulus that tests it.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +33,8 @@ pub enum Effect {
     Disturbs,
     /// Judges the replies that all the other cases received.
     Observes,
+    /// Runs once and last, after the run has ended its sessions, and judges how the server held up.
+    Concludes,
 }
 
 impl fmt::Display for Effect {
@@ -43,6 +45,7 @@ impl fmt::Display for Effect {
             Self::Publishes => "publishes",
             Self::Disturbs => "disturbs",
             Self::Observes => "observes",
+            Self::Concludes => "concludes",
         })
     }
 }
@@ -94,6 +97,12 @@ impl Suite {
 
     pub fn cases(&self) -> impl Iterator<Item = &'static Case> + use<> {
         self.families.iter().copied().flatten()
+    }
+
+    /// Where the rule is written down in one revision.
+    pub(crate) fn source_on(&self, case: &Case, revision: Option<Revision>) -> String {
+        let revisions = revision.map_or(case.requirement.revisions, Revision::alone);
+        (self.source)(&case.requirement.on(revisions))
     }
 
     pub fn source_of(&self, case: &Case) -> String {

@@ -16,7 +16,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 
 pub(crate) struct Pacer {
     slots: Semaphore,
-    /// How long 429s are waited out.
+    /// How long 429s are waited out, with no success between them.
     patience: Duration,
     throttled_since: Cell<Option<Instant>>,
     losses: Cell<usize>,
@@ -79,8 +79,13 @@ impl Pacer {
 
     fn count(&self, trouble: Option<&Trouble>) {
         let Some(trouble) = trouble else {
+            self.throttled_since.set(None);
             return self.losses.set(0);
         };
+        // Whoever repeats the request finds out whether the server is down.
+        if trouble.may_pass() {
+            return;
+        }
         self.losses.update(|losses| losses + 1);
         if self.losses.get() == MAX_LOSSES_IN_A_ROW {
             self.given_up.replace(Some(Trouble::NotSent {

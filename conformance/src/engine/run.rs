@@ -8,7 +8,7 @@ use std::rc::Rc;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::pacing::Pacer;
-use super::{Case, Target};
+use super::{Attempt, Case, Marks, Target};
 use crate::config::Config;
 use crate::model::{Exchange, Outcome, Revision, Stop, UsageError};
 use crate::secret::Scrubber;
@@ -19,7 +19,7 @@ use crate::transport::{Http, Reply, Request, Trouble};
 const MAX_WRITES: usize = 40;
 
 type MemoKey = (String, Option<Revision>);
-type Memo = OnceCell<(Outcome<Rc<dyn Any>>, Vec<Exchange>)>;
+type Memo = OnceCell<(Outcome<Rc<dyn Any>>, Vec<Exchange>, Marks)>;
 
 pub(crate) struct Run {
     pub(crate) config: Rc<Config>,
@@ -41,7 +41,7 @@ impl Run {
         let config = Rc::new(config.clone());
         Ok(Rc::new(Self {
             scrubber: config.scrubber(),
-            transport: Http::new(Rc::clone(&config))?,
+            transport: Http::new(Rc::clone(&config)),
             pacer: Pacer::new(config.settle),
             config,
             write_lock: Mutex::default(),
@@ -62,6 +62,8 @@ impl Run {
             run: Rc::clone(self),
             case,
             revision,
+            attempt: Attempt::Only,
+            marks: Rc::default(),
             exchanges: RefCell::default(),
         }
     }
@@ -74,16 +76,26 @@ impl Run {
         Rc::clone(state).downcast().unwrap_or_default()
     }
 
-    /// Sends a request in its turn, and keeps no record of it.
+    /// Sends a request in its turn, and keeps no record of it. A 429 is waited out.
     pub(crate) async fn send(&self, request: &Request) -> Result<Reply, Trouble> {
         let attempt = async || {
             let reply = self.transport.send(request).await?;
-            let trouble = Trouble::in_reply(&reply, request);
-            trouble
-                .filter(|_| !request.judges_any_status)
-                .map_or(Ok(reply), Err)
+            match Trouble::in_reply(&reply, request) {
+                Some(trouble) if !trouble.may_pass() && !request.judges_any_status => Err(trouble),
+                _ => Ok(reply),
+            }
         };
         self.pacer.pace(attempt).await
+    }
+
+    /// Forgets all that cases shared, so that they see everything again in new sessions.
+    pub(crate) fn start_afresh(&self) {
+        self.memos.take();
+        self.transport.reconnect();
+    }
+
+    pub(crate) fn forget(&self, key: &str, revision: Option<Revision>) {
+        self.memos.borrow_mut().remove(&(key.to_owned(), revision));
     }
 
     pub(crate) fn next_number(&self) -> u64 {

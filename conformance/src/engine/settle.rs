@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::Target;
+use super::{Attempt, Target};
 use crate::config::Progress;
 use crate::model::{Outcome, Stop};
 
@@ -12,7 +12,12 @@ impl Target {
     /// Repeats `check`, which must only read, until it finds no violation or `--settle` has passed.
     /// It is given the number of the attempt. Only the last attempt stays in the report.
     pub async fn settle<T>(&self, check: impl AsyncFn(usize) -> Outcome<T>) -> Outcome<T> {
-        let (started, limit) = (Instant::now(), self.config().settle);
+        let (started, settle) = (Instant::now(), self.config().settle);
+        let limit = if self.attempt == Attempt::Confirming {
+            Duration::ZERO
+        } else {
+            settle
+        };
         let kept = self.exchanges.borrow().len();
         let (mut attempt, mut pause) = (0, Duration::from_millis(100));
         loop {
@@ -23,10 +28,10 @@ impl Target {
                 other => return other,
             };
             if is_last {
-                return Err(if limit.is_zero() {
+                return Err(if settle.is_zero() {
                     stop
                 } else {
-                    stop.hint(format!("It stayed so for all of --settle ({limit:?})."))
+                    stop.hint(format!("It stayed so for all of --settle ({settle:?})."))
                 });
             }
             let so_far = started.elapsed();

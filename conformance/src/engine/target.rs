@@ -1,7 +1,7 @@
 //! A case's handle on the server under test.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use url::Url;
@@ -9,15 +9,38 @@ use url::Url;
 use super::{Case, Effect, Run};
 use crate::config::Config;
 use crate::model::{Exchange, Outcome, Revision, Stop};
+use crate::secret::Token;
 use crate::transport::{Reply, Request, Trouble, fingerprint};
 
 const MAX_EXCHANGES: usize = 200;
+
+/// Whether a case can be run again, and why it is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Attempt {
+    /// As for a case that writes.
+    Only,
+    First,
+    AfterTrouble,
+    /// To see an outcome again. The store has had its time to settle.
+    Confirming,
+}
+
+/// What a case met on its way, whatever it made of that.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Marks {
+    pub(crate) met_trouble: bool,
+    pub(crate) missing_token: Option<Token>,
+    /// The case that sent the request which this one judges.
+    pub(crate) asked_by: Option<&'static Case>,
+}
 
 /// The server under test, as one case sees it. It records the exchange for the report.
 pub struct Target {
     pub(crate) run: Rc<Run>,
     pub(crate) case: Option<&'static Case>,
     pub(crate) revision: Option<Revision>,
+    pub(crate) attempt: Attempt,
+    pub(crate) marks: Rc<Cell<Marks>>,
     pub(crate) exchanges: RefCell<Vec<Exchange>>,
 }
 
@@ -72,28 +95,50 @@ impl Target {
         work: impl AsyncFnOnce(&Target) -> Outcome<T>,
     ) -> Outcome<Rc<T>> {
         let memo = self.run.memo(key, self.revision);
-        let (outcome, exchanges) = memo
+        let (outcome, exchanges, marks) = memo
             .get_or_init(|| async {
-                let target = self.run.target(self.case, self.revision);
+                let target = Target {
+                    marks: Rc::default(),
+                    ..self.unrecorded()
+                };
                 let outcome = Box::pin(work(&target))
                     .await
                     .map(|value| Rc::new(value) as Rc<dyn Any>);
-                (outcome, target.exchanges.take())
+                (outcome, target.exchanges.take(), target.marks.get())
             })
             .await;
         self.record(exchanges.iter().cloned());
+        self.mark(|own| {
+            own.met_trouble |= marks.met_trouble;
+            own.missing_token = own.missing_token.or(marks.missing_token);
+        });
         let value = outcome.clone()?.downcast();
         value.map_err(|_| Stop::inconclusive(format!("the suite shares two types under {key:?}")))
     }
 
     /// Does `work` and leaves its exchange out of the report, unless it goes wrong.
     pub async fn quietly<T>(&self, work: impl AsyncFnOnce(&Target) -> Outcome<T>) -> Outcome<T> {
-        let target = self.run.target(self.case, self.revision);
+        let target = self.unrecorded();
         let outcome = Box::pin(work(&target)).await;
         if outcome.is_err() {
             self.record(target.exchanges.take());
         }
         outcome
+    }
+
+    /// The same case's handle, with a record of its own that no report shows.
+    pub(crate) fn unrecorded(&self) -> Self {
+        Self {
+            attempt: self.attempt,
+            marks: Rc::clone(&self.marks),
+            ..self.run.target(self.case, self.revision)
+        }
+    }
+
+    pub(crate) fn mark(&self, change: impl FnOnce(&mut Marks)) {
+        let mut marks = self.marks.get();
+        change(&mut marks);
+        self.marks.set(marks);
     }
 
     pub(crate) fn record(&self, exchanges: impl IntoIterator<Item = Exchange>) {

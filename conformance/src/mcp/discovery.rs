@@ -2,15 +2,23 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Duration;
 
 use futures::future::join_all;
 use http::Method;
 use serde_json::Value;
+use tokio::time::sleep;
 
+use super::health::{self, Control};
+use super::send::trouble_in;
+use super::untestable;
 use crate::engine::{Run, Target};
 use crate::model::{Outcome, Revision, Stop, all};
 use crate::secret::Token;
 use crate::transport::{Reply, Request, Trouble};
+
+/// Until something has been answered there is no control, so trouble gets only these two repeats.
+const PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(900)];
 
 #[derive(Default)]
 struct Spoken(RefCell<Vec<Revision>>);
@@ -22,63 +30,102 @@ impl Target {
     }
 }
 
+/// What came of the handshake on one revision.
+pub(super) struct Handshake {
+    revision: Revision,
+    pub(super) result: Result<Rc<Reply>, Trouble>,
+    trouble: Option<Trouble>,
+}
+
+impl Handshake {
+    async fn on(run: &Rc<Run>, revision: Revision, token: Token) -> Outcome<Self> {
+        let target = run.target(None, Some(revision));
+        target.forget_handshake(token);
+        let result = target.handshake_reply(token).await?;
+        let request = target.before_handshake_as(token).handshake_request();
+        let trouble = trouble_in(&result.clone().map(Rc::unwrap_or_clone), &request);
+        Ok(Self {
+            revision,
+            result,
+            trouble,
+        })
+    }
+
+    fn is_spoken(&self) -> bool {
+        self.result
+            .as_ref()
+            .is_ok_and(|reply| speaks(self.revision, reply))
+    }
+
+    fn may_pass(&self) -> bool {
+        self.trouble.as_ref().is_some_and(Trouble::may_pass)
+    }
+
+    /// The trouble that leaves open whether the revision is spoken, though it was asked again.
+    fn doubt(&self) -> Option<&Trouble> {
+        self.trouble.as_ref().filter(|trouble| match trouble {
+            Trouble::ServerError { .. } | Trouble::TokenRejected { .. } => false,
+            // An older server may choke on a probe for an era that it does not know.
+            Trouble::Reset { .. } | Trouble::TimedOut(_) | Trouble::Gateway { .. } => {
+                !self.revision.is_modern()
+            }
+            _ => true,
+        })
+    }
+}
+
 /// Fails with the one message that explains why no case can run.
 pub(crate) async fn reach(run: &Rc<Run>) -> Outcome {
-    let reply = run
-        .target(None, None)
-        .send(Request::new(Method::GET))
-        .await?;
-    let is_elsewhere = reply
+    let (target, request) = (run.target(None, None), Request::new(Method::GET));
+    let mut result = target.try_send(&request).await;
+    for pause in PAUSES {
+        if trouble_in(&result, &request).is_some_and(|trouble| trouble.may_pass()) {
+            sleep(pause).await;
+            result = target.try_send(&request).await;
+        }
+    }
+    let reply = result?;
+    if Trouble::in_reply(&reply, &request).is_none() {
+        health::set_control(run, Control::Get);
+    }
+    let location = reply
         .header("location")
         .and_then(|location| run.config.url.join(location).ok());
-    match is_elsewhere {
-        Some(url)
-            if (300..400).contains(&reply.status) && url.origin() != run.config.url.origin() =>
-        {
-            Err(Stop::inconclusive(reply.obstacle()))
-        }
-        _ => Ok(()),
+    let is_elsewhere = location.is_some_and(|url| url.origin() != run.config.url.origin());
+    if is_elsewhere && (300..400).contains(&reply.status) {
+        return Err(Stop::inconclusive(reply.obstacle()));
     }
+    Ok(())
 }
 
 /// Returns the revisions to test, oldest first, or the one message that explains why there is none.
 pub(crate) async fn discover(run: &Rc<Run>) -> Outcome<Vec<Revision>> {
-    let config = &run.config;
-    let token = config.main_token();
-    let probes = Revision::ALL.iter().map(async |&revision| {
-        Ok((
-            revision,
-            run.target(None, Some(revision))
-                .handshake_reply(token)
-                .await?,
-        ))
-    });
-    let handshakes = all(join_all(probes).await)?;
+    let (config, token) = (&run.config, run.config.main_token());
+    let mut handshakes = first_handshakes(run).await?;
+    let Some(control) = handshakes.iter().rfind(|handshake| handshake.is_spoken()) else {
+        return Err(Stop::Inconclusive(
+            untestable::explain(run, &handshakes).await,
+        ));
+    };
+    health::set_control(run, Control::Handshake(control.revision));
+    for handshake in handshakes
+        .iter_mut()
+        .filter(|handshake| handshake.may_pass())
+    {
+        *handshake = Handshake::on(run, handshake.revision, token).await?;
+    }
+
     let is_wanted =
         |revision: &Revision| config.revisions.is_empty() || config.revisions.contains(revision);
-
-    let mut spoken = Vec::new();
-    for (revision, handshake) in &handshakes {
-        match handshake {
-            Ok(reply) if speaks(*revision, reply) => spoken.push(*revision),
-            Ok(_) => {}
-            Err(_) if !is_wanted(revision) => {}
-            // Leaving the revision out in silence would pass what was never tested. But an older
-            // server may hang up on a probe for an era that it does not know.
-            Err(trouble)
-                if revision.is_modern()
-                    && !spoken.is_empty()
-                    && !matches!(trouble, Trouble::RateLimited { .. }) => {}
-            Err(trouble) => return Err(trouble.clone().into()),
-        }
+    // Leaving a revision out in silence would pass what was never tested.
+    let mut wanted = handshakes
+        .iter()
+        .filter(|handshake| is_wanted(&handshake.revision));
+    if let Some(trouble) = wanted.find_map(Handshake::doubt) {
+        return Err(trouble.clone().into());
     }
-    if spoken.is_empty() {
-        let replies: Vec<_> = handshakes
-            .iter()
-            .filter_map(|(_, handshake)| handshake.as_deref().ok())
-            .collect();
-        return Err(Stop::Inconclusive(why_none(run, token, &replies)));
-    }
+    let spoken = handshakes.iter().filter(|handshake| handshake.is_spoken());
+    let spoken: Vec<_> = spoken.map(|handshake| handshake.revision).collect();
     run.state::<Spoken>().0.replace(spoken.clone());
 
     let chosen: Vec<_> = spoken.iter().copied().filter(is_wanted).collect();
@@ -89,15 +136,45 @@ pub(crate) async fn discover(run: &Rc<Run>) -> Outcome<Vec<Revision>> {
         )));
     };
     if token == Token::Read && config.write_token.is_some() {
-        let reply = run
-            .target(None, Some(newest))
-            .handshake_reply(Token::Write)
-            .await??;
+        let reply = Handshake::on(run, newest, Token::Write).await?.result?;
         if matches!(reply.status, 401 | 403) {
-            return Err(Stop::Inconclusive(rejection(run, Token::Write, &reply)));
+            return Err(Stop::Inconclusive(untestable::rejection(
+                run,
+                Token::Write,
+                &reply,
+            )));
         }
     }
     Ok(chosen)
+}
+
+/// Tries every revision, and again while none is spoken and some trouble may yet pass.
+async fn first_handshakes(run: &Rc<Run>) -> Outcome<Vec<Handshake>> {
+    let token = run.config.main_token();
+    let try_all = async || {
+        let handshakes = Revision::ALL
+            .iter()
+            .map(|&revision| Handshake::on(run, revision, token));
+        all(join_all(handshakes).await)
+    };
+    let mut handshakes = try_all().await?;
+    for (repeats, pause) in PAUSES.into_iter().enumerate() {
+        let are_all = |is: fn(&Trouble) -> bool| {
+            handshakes
+                .iter()
+                .all(|it| it.trouble.as_ref().is_some_and(is))
+        };
+        let is_settled = handshakes.iter().any(Handshake::is_spoken)
+            || !handshakes.iter().any(Handshake::may_pass)
+            || are_all(|trouble| matches!(trouble, Trouble::TokenRejected { .. }))
+            || (repeats > 0 && are_all(|trouble| matches!(trouble, Trouble::TimedOut(_))));
+        if is_settled {
+            break;
+        }
+        sleep(pause).await;
+        handshakes = try_all().await?;
+    }
+    Ok(handshakes)
 }
 
 /// A flawed handshake still counts, so that the cases can name its flaw.
@@ -117,40 +194,5 @@ fn speaks(revision: Revision, handshake: &Reply) -> bool {
         (true, _, _) => has("supportedVersions") || has("resultType"),
         (false, _, Value::String(version)) => version == revision.as_str(),
         (false, _, _) => has("capabilities") || has("serverInfo"),
-    }
-}
-
-fn why_none(run: &Run, token: Token, replies: &[&Reply]) -> String {
-    let offer = replies
-        .iter()
-        .find_map(|reply| reply.result().ok()?["protocolVersion"].as_str());
-    let known = Revision::join(Revision::ALL);
-    match (offer, replies.first()) {
-        (Some(version), _) => {
-            format!("the server offers only revision {version:?}, and the harness knows {known}")
-        }
-        (None, Some(reply))
-            if reply.status == 401
-                || (reply.status == 403 && reply.media_type() != "text/html") =>
-        {
-            rejection(run, token, reply)
-        }
-        (None, Some(reply)) if reply.responses().next().is_none() && !reply.is_stream() => {
-            reply.obstacle()
-        }
-        (None, reply) => format!(
-            "the server accepts neither `initialize` nor `server/discover`: it answered {}",
-            reply.map_or_else(|| "nothing".into(), |reply| reply.summary())
-        ),
-    }
-}
-
-fn rejection(run: &Run, token: Token, reply: &Reply) -> String {
-    let (status, variable) = (reply.status, token.variable());
-    match run.config.secret(token) {
-        Some(_) => format!(
-            "the server rejected the token in {variable} ({status}). Check that it is current, and for this server"
-        ),
-        None => format!("the server needs a token ({status}). Put it in {variable}"),
     }
 }

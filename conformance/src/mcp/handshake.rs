@@ -1,29 +1,17 @@
-//! Opens and ends sessions. The handshake is `initialize` with `notifications/initialized` after
+//! Opens sessions. The handshake is `initialize` with `notifications/initialized` after
 //! it, or `server/discover` from 2026-07-28.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures::future::join_all;
-use http::Method;
+use http::{HeaderMap, HeaderValue};
 use serde_json::json;
 
-use super::Session;
-use crate::engine::{Run, Target};
+use super::{Session, open_sessions};
+use crate::engine::Target;
 use crate::model::{Outcome, Prerequisite, Revision, Stop};
 use crate::secret::Token;
-use crate::transport::{Reply, Request, Trouble};
-
-/// The DELETE requests that end the sessions which this run opened.
-#[derive(Default)]
-struct OpenSessions(RefCell<Vec<Request>>);
-
-/// Ends the sessions that the run opened. Whether that works is a matter for a case.
-pub(crate) async fn close_sessions(run: &Run) {
-    let deletions = run.state::<OpenSessions>().0.take();
-    join_all(deletions.iter().map(|request| run.send(request))).await;
-}
+use crate::transport::{Ending, Reply, Request, SESSION_HEADER, Trouble};
 
 impl Target {
     /// The revision that this case runs on.
@@ -39,6 +27,7 @@ impl Target {
     /// The shared session of one token. Skips if that token was not given.
     pub async fn session_as(&self, token: Token) -> Outcome<Session<'_>> {
         if self.config().secret(token).is_none() {
+            self.mark(|marks| marks.missing_token = Some(token));
             return Err(Stop::skip(format!("needs {}", token.variable())));
         }
         self.shared_session(token).await
@@ -50,9 +39,21 @@ impl Target {
         let reply = session.start_handshake().await?;
         let session = session.with_handshake(reply)?;
         if !self.revision().is_modern() {
-            session.send_initialized().await?;
+            self.send(session.initialized()).await?;
         }
         Ok(session)
+    }
+
+    /// A further session that cases share, beside the usual one.
+    pub(crate) async fn session_named(&self, name: &str) -> Outcome<Session<'_>> {
+        let open = async |target: &Target| Ok(target.new_session().await?.handshake);
+        let handshake = self
+            .quietly(async |target| target.shared(name, open).await)
+            .await?;
+        Ok(Session {
+            handshake: Option::clone(&handshake),
+            ..self.before_handshake()
+        })
     }
 
     /// Builds requests with the main token but with no handshake before them.
@@ -83,8 +84,12 @@ impl Target {
     ) -> Outcome<Result<Rc<Reply>, Trouble>> {
         let start =
             async |target: &Target| Ok(target.before_handshake_as(token).start_handshake().await);
-        let result = self.shared(&format!("handshake {token}"), start).await?;
+        let result = self.shared(&handshake_key(token), start).await?;
         Ok(Result::clone(&result))
+    }
+
+    pub(super) fn forget_handshake(&self, token: Token) {
+        self.run.forget(&handshake_key(token), self.revision);
     }
 
     /// The reply to `notifications/initialized` in a token's shared session.
@@ -92,12 +97,26 @@ impl Target {
         let send = async |target: &Target| {
             let reply = target.handshake_reply(token).await??;
             let session = target.before_handshake_as(token).with_handshake(reply)?;
-            session.send_initialized().await
+            target.send(session.initialized()).await
         };
         self.shared(&format!("initialized {token}"), send).await
     }
 
-    fn before_handshake_as(&self, token: Token) -> Session<'_> {
+    /// Builds requests that follow a handshake, of which only the session id is known.
+    pub(super) fn in_session(&self, token: Token, id: Option<&[u8]>) -> Session<'_> {
+        let mut headers = HeaderMap::new();
+        if let Some(Ok(id)) = id.map(HeaderValue::from_bytes) {
+            headers.insert(SESSION_HEADER, id);
+        }
+        let handshake = Some(Rc::new(Reply::new(200, headers, Ending::Closed)));
+        Session {
+            target: self,
+            token,
+            handshake,
+        }
+    }
+
+    pub(super) fn before_handshake_as(&self, token: Token) -> Session<'_> {
         Session {
             target: self,
             token,
@@ -114,21 +133,16 @@ impl<'t> Session<'t> {
             ..self.clone()
         };
         if let Some(id) = session.id() {
-            session.end_with_the_run(id);
+            open_sessions::add(self.target, self.token, id);
         }
         session
     }
 
-    pub(crate) fn end_with_the_run(&self, id: &[u8]) {
-        let deletion = self.bare(Method::DELETE).header("mcp-session-id", id);
-        let open = self.target.run.state::<OpenSessions>();
-        open.0.borrow_mut().push(deletion);
-    }
-
     async fn start_handshake(&self) -> Result<Rc<Reply>, Trouble> {
-        let reply = self.target.try_send(&self.handshake_request()).await?;
-        self.after(reply.clone());
-        Ok(Rc::new(reply))
+        self.target
+            .try_send(&self.handshake_request())
+            .await
+            .map(Rc::new)
     }
 
     fn with_handshake(self, reply: Rc<Reply>) -> Outcome<Self> {
@@ -139,11 +153,13 @@ impl<'t> Session<'t> {
         })
     }
 
-    async fn send_initialized(&self) -> Outcome<Reply> {
+    pub(crate) fn initialized(&self) -> Request {
         // Its status is for a case to judge, and a stream in reply must not hold the run up.
-        let initialized = self.notification("notifications/initialized", json!({}));
-        self.target
-            .send(initialized.listen_for(Duration::ZERO))
-            .await
+        self.notification("notifications/initialized", json!({}))
+            .listen_for(Duration::ZERO)
     }
+}
+
+fn handshake_key(token: Token) -> String {
+    format!("handshake {token}")
 }

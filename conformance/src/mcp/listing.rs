@@ -8,11 +8,21 @@ use serde_json::{Value, json};
 use super::Session;
 use crate::engine::Target;
 use crate::mcp::codes::METHOD_NOT_FOUND;
-use crate::model::{Outcome, Stop};
+use crate::model::{Except, Exception, Outcome, Stop, risk};
 use crate::transport::{MAX_BODY_BYTES, kind_of};
 
 const MAX_PAGES: usize = 200;
 const MAX_ITEMS: usize = 10_000;
+
+pub(crate) const UNIMPLEMENTED: Exception = Exception::new(
+    "the capability is declared, but its list method gets -32601",
+    risk(
+        &[],
+        "A client that lists all that is declared gets an error, and some then fail to connect.",
+        "Stop declaring the capability, or answer with an empty list.",
+    )
+    .tested(),
+);
 
 /// One of the four things that a server can list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,7 +117,11 @@ impl Session<'_> {
                     feature.method()
                 )));
             }
-            let mut page = reply.result()?.clone();
+            let is_unimplemented = reply.error_code() == Some(METHOD_NOT_FOUND);
+            let mut page = reply
+                .result()
+                .under_if(is_unimplemented, UNIMPLEMENTED)?
+                .clone();
             size += page.to_string().len();
             match page
                 .get_mut(feature.member())

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::engine::Target;
 use crate::model::{Outcome, Revision, Stop};
 use crate::secret::Token;
-use crate::transport::{Reply, Request};
+use crate::transport::{Reply, Request, SESSION_HEADER};
 
 /// A conversation with the server, on one revision and with one token.
 #[derive(Clone)]
@@ -41,7 +41,7 @@ impl Session<'_> {
             .handshake
             .as_ref()
             .filter(|_| !self.target.revision().is_modern())?;
-        Some(handshake.headers.get("mcp-session-id")?.as_bytes())
+        Some(handshake.headers.get(SESSION_HEADER)?.as_bytes())
     }
 
     pub fn declares(&self, capability: &str) -> bool {
@@ -76,10 +76,12 @@ impl Session<'_> {
             request = request.header("mcp-protocol-version", revision.as_str());
         }
         if let Some(id) = self.id() {
-            request = request.header("mcp-session-id", id);
+            request = request.header(SESSION_HEADER, id);
         }
         Request {
             revision: Some(revision),
+            token: self.target.config().secret(self.token).map(|_| self.token),
+            is_in_session: self.id().is_some(),
             is_modified: false,
             ..request
         }

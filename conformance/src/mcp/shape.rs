@@ -5,7 +5,9 @@ use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::{Map, Value};
 
-use crate::model::{Except, Exception, Outcome, Revision, Stop, expect, skip_unless, worst};
+use crate::model::{
+    Except, Exception, NOBODY, Outcome, Revision, Stop, breaks, expect, skip_unless, worst,
+};
 use crate::transport::kind_of;
 
 /// What clients decode: padding is optional to them.
@@ -16,14 +18,17 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-pub(crate) const NULL_MEMBER: Exception = Exception::warns(
+pub(crate) const NULL_MEMBER: Exception = Exception::new(
     "an optional member is null",
-    "Many serializers write null for a member that is left out, and some clients take it.",
-);
-pub(crate) const EARLY_RESOURCE_LINK: Exception = Exception::warns(
-    "a `resource_link` block is sent on 2025-03-26",
-    "SDKs pass a tool's blocks on, whatever revision was negotiated.",
-);
+    breaks(
+        "TypeScript clients refuse the whole reply for one null.",
+        "Leave the member out, as with `exclude_none` in Pydantic or `omitempty` in Go.",
+    ),
+)
+.only_warns("Many serializers write null for a member that is left out, and some clients take it.");
+pub(crate) const EARLY_RESOURCE_LINK: Exception =
+    Exception::new("a `resource_link` block is sent on 2025-03-26", NOBODY)
+        .only_warns("SDKs pass a tool's blocks on, whatever revision was negotiated.");
 
 /// A place in a JSON value, which may be vacant.
 #[derive(Clone)]

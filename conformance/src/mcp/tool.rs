@@ -16,9 +16,10 @@ pub struct ToolAnswer {
 }
 
 impl ToolAnswer {
-    /// `isError`, or a JSON-RPC error. The wording never matters.
+    /// `isError`, a JSON-RPC error, or 413 for a call that is too large. The wording never matters.
     pub fn is_refusal(&self) -> bool {
         self.reply.error().is_some()
+            || self.reply.status == 413
             || self
                 .reply
                 .result()
@@ -116,12 +117,7 @@ impl Session<'_> {
 
     /// The tool as the server lists it for this session's token.
     pub(crate) async fn definition_of(&self, tool: &str) -> Option<Value> {
-        let target = self
-            .target
-            .run
-            .target(self.target.case, self.target.revision);
-        let unrecorded = self.on(&target);
-        unrecorded
+        self.on(&self.target.unrecorded())
             .list_even_if_undeclared(Feature::Tools)
             .await
             .ok()?

@@ -30,6 +30,7 @@ impl Stop {
             hints: Vec::new(),
             only_warns: false,
             exception: None,
+            stands_for_a_failure: false,
         }))
     }
 
@@ -77,6 +78,10 @@ impl Stop {
         self
     }
 
+    pub(crate) fn is_under(&self, exception: Exception) -> bool {
+        matches!(self, Self::Violation(finding) if finding.exception == Some(exception))
+    }
+
     /// The stop as one line.
     pub fn reason(&self) -> String {
         match self {
@@ -106,6 +111,18 @@ pub struct Finding {
     pub(crate) only_warns: bool,
     #[serde(skip)]
     pub(crate) exception: Option<Exception>,
+    /// It was joined with a failure that hurts less, so it fails even if it would only warn.
+    #[serde(skip)]
+    pub(crate) stands_for_a_failure: bool,
+}
+
+impl Finding {
+    pub(super) fn is_a_warning(&self) -> bool {
+        let is_excepted = self
+            .exception
+            .is_some_and(|it| it.only_warns_because.is_some());
+        (self.only_warns || is_excepted) && !self.stands_for_a_failure
+    }
 }
 
 /// A violation unless `holds`. Pass the server's content through [`crate::Target::conceal`].

@@ -1,10 +1,10 @@
 //! A rule, and all that decides how breaking it is judged.
 
-use std::fmt;
+use std::{fmt, iter};
 
 use serde::Serialize;
 
-use super::{Finding, Revision};
+use super::{Consequence, Finding, Revision, harm, risk};
 
 /// A [`Requirement`] as the tables of cases write it: the level, the rule's id, the revisions if
 /// not all, and the rule. Any builder methods follow, as in `, except(&[NULL_MEMBER])`.
@@ -15,6 +15,12 @@ macro_rules! requirement {
             $(.$method $arguments)*
     };
 }
+
+const SHORTFALL: Consequence = risk(
+    &[],
+    "The server falls short of what its contract recommends.",
+    "",
+);
 
 /// A rule that a server has to keep.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -30,6 +36,8 @@ pub struct Requirement {
     pub only_warns_because: Option<&'static str>,
     #[serde(skip)]
     pub exceptions: &'static [Exception],
+    #[serde(skip)]
+    declared: Option<Consequence>,
 }
 
 impl Requirement {
@@ -54,6 +62,12 @@ impl Requirement {
         self
     }
 
+    /// Declares who is hurt when the rule is broken in any way that no exception covers.
+    pub const fn hurts(mut self, consequence: Consequence) -> Self {
+        self.declared = Some(consequence);
+        self
+    }
+
     /// Declares that no observation can prove this MUST broken, and why.
     pub const fn only_warns(mut self, because: &'static str) -> Self {
         self.only_warns_because = Some(because);
@@ -71,11 +85,35 @@ impl Requirement {
         self.level == Level::Must && self.only_warns_because.is_none()
     }
 
+    /// What was declared with [`Self::hurts`]. Without that, a MUST is part of a contract, so
+    /// breaking it is a harm, and breaking any other rule is a risk.
+    pub fn consequence(&self) -> Consequence {
+        self.declared.unwrap_or(match self.level {
+            Level::Must => harm("The server breaks a contract that its users rely on.", ""),
+            Level::Should | Level::Advice => SHORTFALL,
+        })
+    }
+
+    /// All that can come of breaking the rule, with the exceptions last.
+    pub fn consequences(&self) -> impl Iterator<Item = Consequence> + use<> {
+        let exceptions = self.exceptions.iter();
+        iter::once(self.consequence()).chain(exceptions.map(|exception| exception.consequence))
+    }
+
     /// The exception that a finding falls under. One that is not declared here counts for nothing,
     /// so that `list` and `explain` tell the whole truth.
     pub(crate) fn exception_for(&self, finding: &Finding) -> Option<&'static Exception> {
         let mut declared = self.exceptions.iter();
-        declared.find(|declared| finding.exception == Some(**declared))
+        declared.find(|declared| {
+            finding
+                .exception
+                .is_some_and(|met| met.when == declared.when)
+        })
+    }
+
+    pub(crate) fn consequence_of(&self, finding: &Finding) -> Consequence {
+        self.exception_for(finding)
+            .map_or(self.consequence(), |exception| exception.consequence)
     }
 
     const fn new(id: &'static str, level: Level, text: &'static str) -> Self {
@@ -86,24 +124,46 @@ impl Requirement {
             revisions: Revision::ALL,
             only_warns_because: None,
             exceptions: &[],
+            declared: None,
         }
     }
 }
 
-/// One way to break a MUST that is only a warning. A case declares it with
+/// One way to break a rule that is judged apart from the rest. A case declares it with
 /// [`Requirement::except`], and marks such a finding with [`Stop::under`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Exception {
     /// What the server did, as in "an optional member is null".
     pub when: &'static str,
-    /// A sentence that says why that is only a warning.
-    pub because: &'static str,
+    /// Why that is only a warning, even for a MUST.
+    pub only_warns_because: Option<&'static str>,
+    #[serde(flatten)]
+    pub consequence: Consequence,
+    /// The case that reports this flaw, whenever it sees it too.
+    pub reported_by: Option<&'static str>,
 }
 
 impl Exception {
-    pub const fn warns(when: &'static str, because: &'static str) -> Self {
-        Self { when, because }
+    pub const fn new(when: &'static str, consequence: Consequence) -> Self {
+        Self {
+            when,
+            only_warns_because: None,
+            consequence,
+            reported_by: None,
+        }
+    }
+
+    /// Makes it a warning. `because` is a sentence.
+    pub const fn only_warns(mut self, because: &'static str) -> Self {
+        self.only_warns_because = Some(because);
+        self
+    }
+
+    /// Keeps one flaw from being several findings.
+    pub const fn reported_by(mut self, case: &'static str) -> Self {
+        self.reported_by = Some(case);
+        self
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Finding, Requirement, Revision, Stop};
+use super::{Client, Consequence, Finding, Impact, Policy, Requirement, Revision, Stop};
 
 /// The result of a run. Serialized, it is the JSON report. Every string in it is safe to print.
 #[derive(Clone, Debug, Serialize)]
@@ -21,6 +21,13 @@ pub struct Report {
     pub revisions: Vec<Revision>,
     /// Why no case could run, if none could.
     pub error: Option<String>,
+    /// The one cause that stopped cases part way: the server, its sessions or a token gave out.
+    pub interruption: Option<String>,
+    /// What was asked for and did not run, each with its cure. Only `check` minds these.
+    pub unmet: Vec<String>,
+    /// Trouble that passed, and findings that were not seen again.
+    pub notes: Vec<String>,
+    pub policy: Policy,
     pub summary: Summary,
     pub cases: Vec<CaseResult>,
     /// The entries of the baseline that no longer hold.
@@ -28,21 +35,12 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn set_cases(&mut self, cases: Vec<CaseResult>) {
+    pub(crate) fn set_cases(&mut self, mut cases: Vec<CaseResult>) {
+        for result in &mut cases {
+            result.blocks = self.policy.blocks(result);
+        }
         self.summary = Summary::of(&cases);
         self.cases = cases;
-    }
-
-    /// 0 conforms; 1 a failure, a stale baseline entry or, if `strict`, a warning; 3 could not run
-    /// or inconclusive.
-    pub fn exit_code(&self, strict: bool) -> u8 {
-        if self.summary.fail > 0 || !self.stale.is_empty() || (strict && self.summary.warn > 0) {
-            1
-        } else if self.error.is_some() || self.summary.inconclusive > 0 {
-            3
-        } else {
-            0
-        }
     }
 }
 
@@ -79,6 +77,8 @@ pub struct Summary {
     pub skip: usize,
     /// Those that the baseline accepts, which count under no verdict.
     pub accepted: usize,
+    /// Those of the skips that `--exclude` asked for.
+    pub excluded: usize,
 }
 
 impl Summary {
@@ -93,6 +93,7 @@ impl Summary {
                 Verdict::Inconclusive => &mut summary.inconclusive,
                 Verdict::Skip => &mut summary.skip,
             } += 1;
+            summary.excluded += usize::from(result.is_excluded);
         }
         summary
     }
@@ -136,12 +137,25 @@ pub struct CaseResult {
     pub reason: Option<String>,
     /// What made it a failure or a warning.
     pub finding: Option<Finding>,
+    /// The impact of the finding.
+    pub impact: Option<Impact>,
+    /// The clients that a risk is known to hurt.
+    pub clients: &'static [Client],
+    /// Whether the finding blocks, under the run's policy.
+    pub blocks: bool,
+    /// Who the finding hurts, its likely fix, and the evidence.
+    pub consequence: Option<Consequence>,
     /// The baseline's reason for accepting this outcome, if it does.
     pub accepted: Option<String>,
     /// Empty for a pass or a skip.
     pub exchanges: Vec<Exchange>,
     pub rerun: String,
     pub duration_ms: u64,
+    /// It is inconclusive because of trouble that may pass.
+    #[serde(skip)]
+    pub(crate) is_outage: bool,
+    #[serde(skip)]
+    pub(crate) is_excluded: bool,
 }
 
 impl CaseResult {

@@ -44,6 +44,10 @@ impl Revision {
         Self::ALL.split_at(self as usize).1
     }
 
+    pub(crate) const fn alone(self) -> &'static [Self] {
+        self.onward().split_at(1).0
+    }
+
     pub fn is_modern(self) -> bool {
         Self::MODERN.contains(&self)
     }

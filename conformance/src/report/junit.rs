@@ -8,17 +8,33 @@ use super::in_full;
 use crate::model::{CaseResult, Report, Verdict, grouped};
 
 impl Report {
-    pub(crate) fn to_junit(&self, strict: bool) -> String {
+    pub(crate) fn to_junit(&self) -> String {
         let mut junit = quick_junit::Report::new(&self.program);
         junit.set_time(Duration::from_millis(self.duration_ms));
-        if let Some(error) = &self.error {
-            // CI shows a file with no test in it as a success.
-            let mut case = TestCase::new("the run starts", error_status("could not run", error));
-            case.set_classname("run");
-            junit.add_test_suite(self.suite("run", [case]));
+        // CI shows a file with no test in it as a success.
+        let unmet = self.unmet.iter().filter(|_| self.policy.is_check());
+        let errors = (self
+            .error
+            .iter()
+            .map(|why| ("the run starts", "could not run", why)))
+        .chain(
+            self.interruption
+                .iter()
+                .map(|why| ("the run ends", "cut short", why)),
+        )
+        .chain(unmet.map(|why| ("what was asked for ran", "did not run", why)));
+        let errors: Vec<_> = errors
+            .map(|(name, kind, why)| {
+                let mut case = TestCase::new(name, error_status(kind, why));
+                case.set_classname("run");
+                case
+            })
+            .collect();
+        if !errors.is_empty() {
+            junit.add_test_suite(self.suite("run", errors));
         }
         for (family, results) in grouped(&self.cases, |result| result.family()) {
-            let cases = results.into_iter().map(|result| self.case(result, strict));
+            let cases = results.into_iter().map(|result| self.case(result));
             junit.add_test_suite(self.suite(family, cases));
         }
         // Only the writer can fail, and this one is a `Vec`.
@@ -32,12 +48,12 @@ impl Report {
         suite
     }
 
-    fn case(&self, result: &CaseResult, strict: bool) -> TestCase {
+    fn case(&self, result: &CaseResult) -> TestCase {
         let name = match result.revision {
             Some(revision) => format!("{} [{revision}]", result.id),
             None => result.id.to_owned(),
         };
-        let mut case = TestCase::new(name, self.status(result, strict));
+        let mut case = TestCase::new(name, self.status(result));
         case.set_classname(result.family());
         case.set_time(Duration::from_millis(result.duration_ms));
         if result.finding.is_some() {
@@ -51,14 +67,16 @@ impl Report {
         case
     }
 
-    fn status(&self, result: &CaseResult, strict: bool) -> TestCaseStatus {
+    fn status(&self, result: &CaseResult) -> TestCaseStatus {
         let stale = self.stale.iter().find(|entry| entry.concerns(result));
         let with_message = |mut status: TestCaseStatus, message: String| {
             status.set_message(message);
             status
         };
         match (result.outcome, &result.accepted, stale) {
-            (Verdict::Fail, None, _) => {
+            (outcome, ..)
+                if result.blocks && (outcome == Verdict::Fail || self.policy.is_check()) =>
+            {
                 let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
                 status.set_type(result.requirement.id);
                 with_message(status, result.headline())
@@ -68,12 +86,14 @@ impl Report {
                 TestCaseStatus::skipped(),
                 format!("the baseline accepts `{outcome}`: {reason}"),
             ),
-            (Verdict::Inconclusive, ..) => error_status("inconclusive", &result.headline()),
-            (Verdict::Warn, ..) if strict => {
-                error_status("warning under --strict", &result.headline())
+            _ if self.policy.is_in_doubt(result) => {
+                error_status("inconclusive", &result.headline())
             }
-            (Verdict::Skip, ..) => with_message(TestCaseStatus::skipped(), result.headline()),
-            (Verdict::Pass | Verdict::Warn, ..) => TestCaseStatus::success(),
+            _ if result.blocks => error_status("warning under --strict", &result.headline()),
+            (Verdict::Skip | Verdict::Inconclusive, ..) => {
+                with_message(TestCaseStatus::skipped(), result.headline())
+            }
+            (Verdict::Pass | Verdict::Warn | Verdict::Fail, ..) => TestCaseStatus::success(),
         }
     }
 }

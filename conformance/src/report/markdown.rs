@@ -6,17 +6,17 @@
 use std::fmt::{self, Formatter};
 
 use super::baseline::{Acceptance, acceptances};
-use super::in_full;
-use crate::model::{CaseResult, Report, Revision, Summary, Verdict, grouped};
+use super::{in_full, problems, verdict};
+use crate::model::{CaseResult, Impact, Report, Revision, Summary, Verdict, grouped};
 
 impl Report {
-    pub(crate) fn to_markdown(&self, strict: bool) -> String {
-        fmt::from_fn(|f| write(f, self, strict)).to_string()
+    pub(crate) fn to_markdown(&self) -> String {
+        fmt::from_fn(|f| write(f, self)).to_string()
     }
 }
 
-fn write(f: &mut Formatter<'_>, report: &Report, strict: bool) -> fmt::Result {
-    let verdict = match report.exit_code(strict) {
+fn write(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    let headline = match report.gate() {
         0 => "passed",
         1 => "failed",
         _ if report.error.is_some() => "could not run",
@@ -24,17 +24,24 @@ fn write(f: &mut Formatter<'_>, report: &Report, strict: bool) -> fmt::Result {
     };
     writeln!(
         f,
-        "## {}: {verdict}\n\n{}\n",
+        "## {}: {headline}\n\n{}\n",
         report.program,
         code(&report.target)
     )?;
     if let Some(error) = &report.error {
         return writeln!(f, "{}", block(error));
     }
+    if let Some(cause) = &report.interruption {
+        writeln!(f, "The run was cut short: {}\n", code(cause))?;
+    }
+    let tally = if report.policy.is_check() {
+        verdict::tally(report)
+    } else {
+        report.tally()
+    };
     writeln!(
         f,
-        "**{}** in {:.1} s",
-        report.tally(),
+        "**{tally}** in {:.1} s",
         report.duration_ms as f64 / 1000.0
     )?;
     if !report.revisions.is_empty() {
@@ -45,13 +52,17 @@ fn write(f: &mut Formatter<'_>, report: &Report, strict: bool) -> fmt::Result {
         let results = report.cases.iter();
         results.filter(move |result| result.outcome == verdict && result.accepted.is_none())
     };
-    section(f, "Failures", problems(with(Verdict::Fail)))?;
+    if report.policy.is_check() {
+        write_verdict(f, report)?;
+    } else {
+        section(f, "Failures", blocks(problems(with(Verdict::Fail))))?;
+        section(f, "Warnings", blocks(problems(with(Verdict::Warn))))?;
+    }
     let stale = report
         .stale
         .iter()
         .map(|entry| format!("- {}: {}", code(entry.id), code(&entry.to_string())));
     section(f, "Stale baseline entries", stale)?;
-    section(f, "Warnings", problems(with(Verdict::Warn)))?;
     let unobserved = grouped(with(Verdict::Inconclusive), |result| {
         (result.id, result.headline())
     });
@@ -82,17 +93,46 @@ fn write(f: &mut Formatter<'_>, report: &Report, strict: bool) -> fmt::Result {
     Ok(())
 }
 
-/// The same fault on four revisions is one problem.
-fn problems<'r>(results: impl Iterator<Item = &'r CaseResult>) -> impl Iterator<Item = String> {
-    let groups = grouped(results, |result| {
-        (
-            result.id,
-            result.finding.as_ref().map(|finding| &finding.subject),
-        )
-    });
-    groups
+fn blocks(problems: Vec<Vec<&CaseResult>>) -> impl Iterator<Item = String> {
+    problems
         .into_iter()
-        .map(|(_, results)| block(&in_full(&results)))
+        .map(|results| block(&in_full(&results)))
+}
+
+/// The findings of `check`, by whether they block.
+fn write_verdict(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    let (blocking, harmless) = verdict::findings(report);
+    section(
+        f,
+        "Asked for, but not run",
+        report
+            .unmet
+            .iter()
+            .map(|unmet| format!("- {}", code(unmet))),
+    )?;
+    let blocking = blocking.iter().map(|results| {
+        let styled = fmt::from_fn(|f| verdict::finding(f, results)).to_string();
+        block(&anstream::adapter::strip_str(styled.trim()).to_string())
+    });
+    section(f, "What blocks", blocking)?;
+    for (impact, title) in [
+        (Impact::Risk, "Risks"),
+        (Impact::Letter, "Against the letter only"),
+    ] {
+        let results = harmless.iter().filter_map(|results| results.last());
+        let lines = results
+            .filter(|result| result.impact == Some(impact))
+            .filter_map(|result| {
+                let hurts = verdict::who_is_hurt(result.consequence.as_ref()?);
+                Some(format!(
+                    "- {}: {hurts} {}",
+                    code(result.id),
+                    code(&result.headline())
+                ))
+            });
+        section(f, title, lines)?;
+    }
+    Ok(())
 }
 
 /// Writes nothing if there are no lines.

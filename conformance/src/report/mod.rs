@@ -1,12 +1,16 @@
 //! The result of a run, and the formats that it is written in.
 
 mod baseline;
+mod detail;
 mod junit;
 pub(crate) mod markdown;
 mod text;
+mod verdict;
 
+use std::cmp::Reverse;
 use std::fmt;
 
+use crate::model::grouped;
 pub use crate::model::{CaseResult, Exchange, Report, StaleEntry, Summary, Verdict};
 
 impl Report {
@@ -25,11 +29,12 @@ impl Report {
 
     /// The same with ANSI colours, and with a line for every case if `verbose`.
     pub(crate) fn to_styled_text(&self, verbose: bool) -> String {
-        text::Text {
-            report: self,
-            verbose,
-        }
-        .to_string()
+        let write = if self.policy.is_check() {
+            verdict::write
+        } else {
+            text::write
+        };
+        fmt::from_fn(|f| write(f, self, verbose)).to_string()
     }
 
     pub fn to_json(&self) -> String {
@@ -38,8 +43,15 @@ impl Report {
     }
 }
 
+/// One finding on several revisions is one problem. The worst come first.
+fn problems<'r>(results: impl IntoIterator<Item = &'r CaseResult>) -> Vec<Vec<&'r CaseResult>> {
+    let mut groups = grouped(results, |result| (result.impact, result.id, result.outcome));
+    groups.sort_by_key(|((impact, ..), _)| Reverse(*impact));
+    groups.into_iter().map(|(_, results)| results).collect()
+}
+
 /// One finding as the text report shows it, without colour. `results` are its revisions.
 fn in_full(results: &[&CaseResult]) -> String {
-    let styled = fmt::from_fn(|f| text::problem(f, results)).to_string();
+    let styled = fmt::from_fn(|f| detail::write(f, results)).to_string();
     anstream::adapter::strip_str(styled.trim()).to_string()
 }

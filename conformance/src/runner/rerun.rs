@@ -2,60 +2,112 @@
 
 use std::borrow::Cow;
 
-use crate::config::Config;
+use super::unmet::{needs_a_build, needs_a_contract};
 use crate::engine::{Case, Effect, Target};
-use crate::mcp::audit;
+use crate::model::Policy;
+use crate::secret::Scrubber;
 
+/// Only the user's own words are scrubbed, since a short token may also be part of a case's id.
 pub(super) fn command(case: &Case, target: &Target) -> String {
     let config = target.config();
-    // A query may hold a secret.
-    let url = if config.url.query().is_some() {
-        "\"$URL\"".into()
-    } else {
+    let own = |text: &str| quote(&target.run.scrubber.line(text)).into_owned();
+    let holds_no_secret = config.url.query().is_none()
+        && target.run.scrubber.line(config.url.as_str()) == config.url.as_str();
+    let url = if holds_no_secret {
         quote(config.url.as_str())
+    } else {
+        "\"$URL\"".into()
     };
-    let mut words = vec![config.program.as_str().into(), "run".into(), url];
-    let asked_by = audit::asked_by(target);
+    let command = if config.policy.is_check() {
+        "check"
+    } else {
+        "run"
+    };
+    let mut words = vec![format!("{} {command} {url}", config.program)];
 
-    if case.effect == Effect::Appends || (asked_by.is_some() && config.allow_writes) {
-        words.push("--allow-writes".into());
+    // What a case concludes depends on all that went before it.
+    let is_whole_run = case.effect == Effect::Concludes;
+    let asked_by: Option<&Case> = target.marks.get().asked_by;
+    let ids: Vec<_> = asked_by
+        .into_iter()
+        .chain([case])
+        .map(|case| case.id)
+        .collect();
+    let may_have_written = config.allow_writes
+        && (is_whole_run || asked_by.is_some_and(|case| case.effect == Effect::Appends));
+    let switches = [
+        (
+            "--allow-writes",
+            case.effect == Effect::Appends || may_have_written,
+        ),
+        ("--allow-http", config.allow_http),
+        ("--allow-anonymous", config.allow_anonymous),
+        (
+            "--strict",
+            matches!(config.policy, Policy::Check { strict: true, .. }),
+        ),
+    ];
+    words.extend(
+        switches
+            .into_iter()
+            .filter(|(_, is_on)| *is_on)
+            .map(|(flag, _)| flag.to_owned()),
+    );
+    if let Policy::Check { clients, .. } = &config.policy {
+        words.extend(clients.iter().map(|client| format!("--client {client}")));
     }
-    if config.allow_http {
-        words.push("--allow-http".into());
+    words.extend(
+        config.header_variables.iter().map(|(header, variable)| {
+            format!("--header-env {}={}", quote(header), quote(variable))
+        }),
+    );
+    if let Some(artifacts) = config.expect.as_ref().filter(|_| needs_a_build(case)) {
+        words.push(format!(
+            "--expect {}",
+            own(&artifacts.folder.to_string_lossy())
+        ));
     }
-    let mut flag = |name: &'static str, value: &str| {
-        words.extend([name.into(), quote(value).into_owned().into()])
-    };
-    if let Some(artifacts) = config
-        .expect
-        .as_ref()
-        .filter(|_| case.requirement.id == "S4")
-    {
-        flag("--expect", &artifacts.folder.to_string_lossy());
+    let uses_the_contract = is_whole_run || ids.iter().any(|id| needs_a_contract(id));
+    if let Some(contract) = config.contract.as_ref().filter(|_| uses_the_contract) {
+        words.push(format!(
+            "--contract {}",
+            own(&contract.path.to_string_lossy())
+        ));
     }
-    let is_contract = |id: &str| id.starts_with("contract/");
-    if let Some(contract) = config
-        .contract
-        .as_ref()
-        .filter(|_| asked_by.into_iter().chain([case.id]).any(is_contract))
-    {
-        flag("--contract", &contract.path.to_string_lossy());
-    }
-    if let Some(revision) = target.revision.filter(|_| is_ambiguous(case, config)) {
-        flag("--revision", revision.as_str());
-    }
-    for id in asked_by.into_iter().chain([case.id]) {
-        flag("--case", id);
+    if is_whole_run {
+        words.extend(
+            config
+                .revisions
+                .iter()
+                .map(|revision| format!("--revision {revision}")),
+        );
+        words.extend(
+            config
+                .suites
+                .iter()
+                .map(|name| format!("--suite {}", quote(name))),
+        );
+        words.extend(
+            config
+                .cases
+                .iter()
+                .map(|glob| format!("--case {}", quote(glob))),
+        );
+    } else {
+        let is_ambiguous = case.id.starts_with("mcp/") || !config.revisions.is_empty();
+        words.extend(
+            target
+                .revision
+                .filter(|_| is_ambiguous)
+                .map(|revision| format!("--revision {revision}")),
+        );
+        words.extend(ids.iter().map(|id| format!("--case {id}")));
     }
     if case.effect == Effect::Publishes {
         // The command itself may hold a secret.
         words.push("--republish \"$COMMAND\"".into());
     }
-    words.join(" ")
-}
-
-fn is_ambiguous(case: &Case, config: &Config) -> bool {
-    case.id.starts_with("mcp/") || !config.revisions.is_empty()
+    Scrubber::default().line(&words.join(" "))
 }
 
 fn quote(word: &str) -> Cow<'_, str> {

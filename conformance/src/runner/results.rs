@@ -21,6 +21,10 @@ pub(crate) fn empty_report(config: &Config) -> Report {
         duration_ms: 0,
         revisions: Vec::new(),
         error: None,
+        interruption: None,
+        unmet: Vec::new(),
+        notes: Vec::new(),
+        policy: config.policy.clone(),
         summary: Summary::default(),
         cases: Vec::new(),
         stale: Vec::new(),
@@ -51,23 +55,32 @@ pub(crate) fn case_result(
             (verdict, None, Some(scrubbed(*finding, scrubber)))
         }
     };
+    let consequence = finding
+        .as_ref()
+        .map(|finding| case.requirement.consequence_of(finding));
     let is_quiet = matches!(outcome, Verdict::Pass | Verdict::Skip);
     CaseResult {
         id: case.id,
         revision: target.revision,
         outcome,
         requirement: case.requirement,
-        source: suite.source_of(case),
+        source: suite.source_on(case, target.revision),
         reason: reason.map(|reason| scrubber.line(&reason)),
         finding,
+        impact: consequence.map(|it| it.impact),
+        clients: consequence.map_or(&[], |it| it.clients),
+        blocks: false,
+        consequence,
         accepted: None,
         exchanges: if is_quiet {
             Vec::new()
         } else {
             target.exchanges.take()
         },
-        rerun: scrubber.line(&rerun::command(case, target)),
+        rerun: rerun::command(case, target),
         duration_ms,
+        is_excluded: false,
+        is_outage: outcome == Verdict::Inconclusive && target.marks.get().met_trouble,
     }
 }
 
@@ -75,11 +88,12 @@ pub(crate) fn case_result(
 fn weigh(requirement: &Requirement, finding: &mut Finding) -> Verdict {
     let exception = requirement.exception_for(finding);
     let excuse = exception
-        .map(|exception| exception.because)
+        .and_then(|exception| exception.only_warns_because)
+        .filter(|_| !finding.stands_for_a_failure)
         .or(requirement.only_warns_because);
     finding
         .hints
-        .extend(excuse.map(|because| format!("This only warns. {because}")));
+        .extend(excuse.map(|because| format!("By the letter, this is only a warning. {because}")));
     if requirement.level == Level::Must && excuse.is_none() && !finding.only_warns {
         Verdict::Fail
     } else {

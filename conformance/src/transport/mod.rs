@@ -7,10 +7,10 @@ mod reply;
 mod request;
 mod trouble;
 
-pub(crate) use self::http::{Http, MAX_BODY_BYTES};
+pub(crate) use self::http::{Http, MAX_BODY_BYTES, speaks_http2};
 pub(crate) use self::json::{kind_of, measure as measure_json, parse as parse_json};
 pub(crate) use self::reply::fingerprint;
 pub use self::reply::{Ending, Event, Reply};
-pub(crate) use self::request::Reading;
 pub use self::request::Request;
-pub(crate) use self::trouble::{Awaited, Limit, Trouble};
+pub(crate) use self::request::{Reading, SESSION_HEADER};
+pub(crate) use self::trouble::{Awaited, Limit, TlsFault, Trouble};

@@ -4,8 +4,11 @@ use http::HeaderMap;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Trouble, kind_of, parse_json};
+use super::{Request, Trouble, kind_of, parse_json};
 use crate::model::{Outcome, Stop, expect};
+use crate::secret::Scrubber;
+
+const MAX_COMPLAINT_CHARS: usize = 160;
 
 /// One server-sent event.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +48,8 @@ pub struct Reply {
     pub ending: Ending,
     /// The last event had no blank line after it, so a client would never see it.
     pub unterminated_event: bool,
+    /// What the server said of an error, cut short and safe to print.
+    complaint: Option<String>,
 }
 
 impl Reply {
@@ -58,6 +63,7 @@ impl Reply {
             messages,
             ending,
             unterminated_event: false,
+            complaint: None,
         }
     }
 
@@ -125,6 +131,10 @@ impl Reply {
             None if matches!(self.status, 300..=399 | 401) => {
                 Err(Stop::inconclusive(self.obstacle()))
             }
+            None if matches!(self.ending, Ending::Silent | Ending::TimedOut) => {
+                Err(Stop::violation("the answer", "a result", self.summary())
+                    .hint("Other requests were answered meanwhile. If this one is only slow, raise --timeout."))
+            }
             None => Err(Stop::violation("the answer", "a result", self.summary())),
         }
     }
@@ -163,7 +173,7 @@ impl Reply {
         }
     }
 
-    /// The status and the kind of answer, with none of the server's content.
+    /// The status and the kind of answer, with the message of an error but no other content.
     pub fn summary(&self) -> String {
         let response = self.responses().next();
         let what = match (
@@ -186,9 +196,49 @@ impl Reply {
             },
             _ if self.is_stream() => format!("stream of {} events", self.events.len()),
             _ if self.body.is_empty() => "empty body".into(),
+            _ if self.complaint.is_some() => self.media_type(),
             _ => format!("{} {}", self.media_type(), fingerprint(&self.body)),
         };
-        format!("{} {}", self.status, what.trim_start())
+        let complaint = self.complaint.as_ref().map(|words| format!(" \"{words}\""));
+        format!(
+            "{} {}{}",
+            self.status,
+            what.trim_start(),
+            complaint.unwrap_or_default()
+        )
+    }
+
+    /// Whether the server got as far as this request's method, and so knew its session.
+    pub(super) fn was_dispatched(&self, request: &Request) -> bool {
+        let is_own = |response: &Value| response["id"] == request.message()["id"];
+        matches!(self.error_code(), Some(-32602 | -32601)) && self.responses().any(is_own)
+    }
+
+    /// It is scrubbed before it is cut, or the start of a secret could be left.
+    pub(super) fn note_complaint(&mut self, scrubber: &Scrubber) {
+        self.complaint = self.error_message().map(|message| {
+            let mut line = scrubber.line(message.trim());
+            if let Some((end, _)) = line.char_indices().nth(MAX_COMPLAINT_CHARS) {
+                line.replace_range(end.., "…");
+            }
+            line
+        });
+    }
+
+    fn error_message(&self) -> Option<&str> {
+        let message = match (self.error(), self.result()) {
+            (Some(error), _) => error["message"].as_str(),
+            // The text of a tool's error may be part of its content.
+            (_, Ok(_)) => None,
+            _ if self.status < 400 => None,
+            _ if matches!(&*self.media_type(), "" | "text/plain") => {
+                str::from_utf8(&self.body).ok()
+            }
+            _ => ["error_description", "message", "detail", "error"]
+                .iter()
+                .find_map(|member| self.json()[member].as_str()),
+        };
+        message.filter(|message| !message.trim().is_empty())
     }
 
     /// The answer itself, for `--show-content`.

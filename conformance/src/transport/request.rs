@@ -7,6 +7,9 @@ use serde_json::Value;
 use url::Url;
 
 use crate::model::Revision;
+use crate::secret::Token;
+
+pub(crate) const SESSION_HEADER: &str = "mcp-session-id";
 
 #[derive(Clone, Debug)]
 pub(crate) enum Body {
@@ -36,6 +39,14 @@ pub struct Request {
     pub(crate) timeout: Option<Duration>,
     pub(crate) is_write: bool,
     pub(crate) judges_any_status: bool,
+    /// It is not repeated, whatever trouble it meets.
+    pub(crate) is_sent_once: bool,
+    /// The user's token that it carries, until a case changes that header.
+    pub(crate) token: Option<Token>,
+    /// Whether it carries the id of its session, until a case changes that header.
+    pub(crate) is_in_session: bool,
+    /// The headers that a case took out, which `--header-env` must not put back.
+    pub(crate) left_out: Vec<String>,
     /// Set on requests that a session made.
     pub(crate) revision: Option<Revision>,
     /// Whether a case has changed it since, so that it may no longer be correct MCP.
@@ -55,6 +66,10 @@ impl Request {
             timeout: None,
             is_write: false,
             judges_any_status: false,
+            is_sent_once: false,
+            token: None,
+            is_in_session: false,
+            left_out: Vec::new(),
             revision: None,
             is_modified: false,
             remarks: Vec::new(),
@@ -88,6 +103,10 @@ impl Request {
     pub fn without(mut self, name: &str) -> Self {
         self.headers
             .retain(|(known, _)| !known.eq_ignore_ascii_case(name));
+        self.token
+            .take_if(|_| name.eq_ignore_ascii_case("authorization"));
+        self.is_in_session &= !name.eq_ignore_ascii_case(SESSION_HEADER);
+        self.left_out.push(name.to_owned());
         self.is_modified = true;
         self
     }
@@ -158,10 +177,49 @@ impl Request {
         self
     }
 
-    /// Hands a 429, a gateway error or silence to the case. Otherwise they are inconclusive.
+    /// Hands a 429, a gateway error or silence to the case at once. Otherwise a read is repeated.
     pub fn judge_any_status(mut self) -> Self {
         self.judges_any_status = true;
+        self.once()
+    }
+
+    /// Hands a 5xx or silence to the case, and repeats nothing but a 429.
+    pub(crate) fn once(mut self) -> Self {
+        self.is_sent_once = true;
         self
+    }
+
+    /// The JSON-RPC method, or nothing.
+    pub(crate) fn rpc_method(&self) -> &str {
+        self.message()["method"].as_str().unwrap_or_default()
+    }
+
+    pub(crate) fn is_handshake(&self) -> bool {
+        matches!(self.rpc_method(), "initialize" | "server/discover")
+    }
+
+    pub(crate) fn session_id(&self) -> Option<&[u8]> {
+        let header = self.headers.iter().find(|(name, _)| name == SESSION_HEADER);
+        header
+            .filter(|_| self.is_in_session)
+            .map(|(_, id)| id.as_slice())
+    }
+
+    /// Has it go to another session, and changes nothing else about it.
+    pub(crate) fn move_to_session(&mut self, id: &[u8]) {
+        let header = self
+            .headers
+            .iter_mut()
+            .find(|(name, _)| name == SESSION_HEADER);
+        if let Some((_, value)) = header.filter(|_| self.is_in_session) {
+            *value = id.to_vec();
+        }
+    }
+
+    pub(super) fn leaves_out(&self, header: &str) -> bool {
+        self.left_out
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(header))
     }
 
     /// The JSON body, or null.

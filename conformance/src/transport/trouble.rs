@@ -4,14 +4,21 @@ use std::time::Duration;
 
 use super::{Ending, Reading, Reply, Request};
 use crate::model::Stop;
+use crate::secret::Token;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Trouble {
     /// No connection could be made.
     #[error("cannot reach {origin}: {cause}. Check the URL, and that the server is running")]
     Refused { origin: String, cause: String },
-    #[error("TLS with {origin} failed: {cause}")]
-    Tls { origin: String, cause: String },
+    #[error("TLS with {origin} failed: {fault}")]
+    Tls { origin: String, fault: TlsFault },
+    #[error(
+        "the server speaks only HTTP/2. MCP clients, like the harness, need HTTP/1.1, so turn that on too"
+    )]
+    Http2Only,
+    #[error("the answer is not HTTP/1.1. The server may speak only HTTP/2, or expect https://")]
+    NotHttp1,
     /// The connection broke before the reply was whole.
     #[error("the connection failed: {cause}")]
     Reset { cause: String },
@@ -27,6 +34,10 @@ pub(crate) enum Trouble {
     },
     #[error("a gateway or an overloaded server answered {status}")]
     Gateway { status: u16 },
+    #[error("the server, or a gateway before it, answered {status}")]
+    ServerError { status: u16 },
+    #[error("the server no longer knew the session ({status})")]
+    SessionLost { status: u16 },
     /// A proxy answered in the server's place, as with a challenge page.
     #[error("{0}")]
     Intercepted(String),
@@ -38,8 +49,36 @@ pub(crate) enum Trouble {
     Unreadable { cause: String },
     #[error("HTTP cannot carry the value of the {header} header")]
     Unsendable { header: String },
+    #[error("the server stopped answering during the run: {last}")]
+    Down { last: String },
+    #[error("the server keeps losing its sessions")]
+    SessionsKeepGettingLost,
+    #[error("the token in {} stopped working during the run ({status}). Use one that lasts longer", token.variable())]
+    TokenExpired { token: Token, status: u16 },
     #[error("not sent, since {count} requests in a row came to nothing: {last}")]
     NotSent { count: usize, last: Box<Trouble> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum TlsFault {
+    #[error(
+        "no authority that this machine trusts has signed the certificate. For a private CA, put the path of its PEM file in SSL_CERT_FILE"
+    )]
+    Untrusted,
+    #[error("the server does not speak TLS on this port. Try http://")]
+    NotTls,
+    #[error(
+        "no certificate authority could be loaded ({0}). Install the ca-certificates package, or put the path of a PEM file in SSL_CERT_FILE"
+    )]
+    NoAuthorities(String),
+    #[error("SSL_CERT_FILE names no readable PEM file ({0})")]
+    BadFile(String),
+    #[error(
+        "the certificate is not valid ({0}). It has to be current, for this host, and not itself a CA's"
+    )]
+    Certificate(String),
+    #[error("{0}")]
+    Other(String),
 }
 
 /// What did not come in time.
@@ -69,7 +108,7 @@ pub(crate) enum Limit {
 }
 
 impl Trouble {
-    /// The trouble of a network or a proxy, which must not be taken for the server's answer.
+    /// The trouble that a reply may be a sign of, in which case it is not the server's answer.
     pub(crate) fn in_reply(reply: &Reply, request: &Request) -> Option<Self> {
         let is_unanswered = reply.responses().count() < request.answers_due()
             && !matches!(request.reading, Reading::For(_));
@@ -88,8 +127,39 @@ impl Trouble {
             (_, status @ (502..=504 | 520..=530)) if reply.error().is_none() => {
                 Self::Gateway { status }
             }
+            (_, status @ (408 | 500..)) => Self::ServerError { status },
+            (_, status @ (401 | 403)) if request.token.is_some() => Self::TokenRejected { status },
+            // Many servers answer 400 where the specification has 404.
+            (_, status @ (400 | 404))
+                if request.is_in_session && !reply.was_dispatched(request) =>
+            {
+                Self::SessionLost { status }
+            }
             _ => return None,
         })
+    }
+
+    /// Whether the same request could fare better in a moment.
+    pub(crate) fn may_pass(&self) -> bool {
+        matches!(
+            self,
+            Self::Refused { .. }
+                | Self::Reset { .. }
+                | Self::TimedOut(_)
+                | Self::Gateway { .. }
+                | Self::ServerError { .. }
+                | Self::SessionLost { .. }
+                | Self::TokenRejected { .. }
+        )
+    }
+
+    /// Whether it says more about the moment than about the server or the request.
+    pub(crate) fn is_outage(&self) -> bool {
+        match self {
+            Self::NotSent { last, .. } => last.is_outage(),
+            Self::TooLarge(_) | Self::Unreadable { .. } | Self::Unsendable { .. } => false,
+            _ => true,
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::cli::output::note;
 use crate::config::Config;
 use crate::engine::Run;
 use crate::process::{POLL, Process};
-use crate::transport::Request;
+use crate::transport::{Request, Trouble};
 
 pub(super) async fn supervise<T>(
     command: &str,
@@ -72,9 +72,15 @@ async fn wait_until_ready(
         loop {
             if is_listening(config).await {
                 let probe = Request::new(Method::OPTIONS).listen_for(Duration::ZERO);
-                match Run::new(config)?.send(&probe).await {
-                    Ok(_) => return Ok(()),
-                    Err(trouble) => obstacle = trouble.to_string(),
+                let result = Run::new(config)?.send(&probe).await;
+                match result.map_or_else(Some, |reply| Trouble::in_reply(&reply, &probe)) {
+                    Some(trouble)
+                        if trouble.may_pass()
+                            && !matches!(trouble, Trouble::ServerError { .. }) =>
+                    {
+                        obstacle = trouble.to_string();
+                    }
+                    _ => return Ok(()),
                 }
             }
             sleep(POLL).await;

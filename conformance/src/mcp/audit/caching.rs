@@ -1,8 +1,8 @@
 //! The fields that let a client keep a result. A strict client drops a result without them.
 
-use super::Seen;
+use super::{OUTSIDE_ORDINARY_USE, Seen};
 use crate::mcp::shape::{Field, skip_unless_complete};
-use crate::model::{Outcome, skip_unless};
+use crate::model::{Outcome, breaks, skip_unless};
 
 const CACHEABLE: [&str; 6] = [
     "server/discover",
@@ -15,9 +15,17 @@ const CACHEABLE: [&str; 6] = [
 
 rules! { Seen<'_>:
     "mcp/caching/ttl" => ttl,
-        must "C-02" on MODERN: "Discovery, listings and reads have a `ttlMs` that is a whole number, 0 or more.";
+        must "C-02" on MODERN: "Discovery, listings and reads have a `ttlMs` that is a whole number, 0 or more.",
+        hurts(breaks(
+            "Clients on this revision refuse the result.",
+            "Add `\"ttlMs\": 0` if the result is not to be kept.")),
+        except(OUTSIDE_ORDINARY_USE);
     "mcp/caching/scope" => scope,
-        must "C-02" on MODERN: "Discovery, listings and reads have a `cacheScope` of \"public\" or \"private\".";
+        must "C-02" on MODERN: "Discovery, listings and reads have a `cacheScope` of \"public\" or \"private\".",
+        hurts(breaks(
+            "Clients on this revision refuse the result.",
+            "Add `\"cacheScope\": \"private\"`.")),
+        except(OUTSIDE_ORDINARY_USE);
 }
 
 fn cacheable<'a>(seen: &Seen<'a>) -> Outcome<Field<'a>> {

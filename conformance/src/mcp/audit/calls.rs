@@ -8,25 +8,42 @@ use crate::mcp::shape::{
     EARLY_RESOURCE_LINK, Field, NULL_MEMBER, content_block, skip_unless_complete,
 };
 use crate::mcp::{ToolAnswer, schema};
-use crate::model::{Outcome, Revision, Stop, expect, skip_unless, worst};
+use crate::model::{NOBODY, Outcome, Revision, Stop, breaks, expect, risk, skip_unless, worst};
 use crate::transport::Request;
 
 rules! { Call<'_>:
     "mcp/tools/result-content" => result_content,
         must "TOOL-09": "A call's result has an array of well-formed content blocks, and any `isError` is a boolean.",
+        hurts(breaks(
+            "Clients refuse the tool's result, so the call fails.",
+            "Build content blocks with the types of an SDK.")),
         except(&[NULL_MEMBER, EARLY_RESOURCE_LINK]);
     "mcp/tools/output-matches-schema" => output_matches_schema,
-        must "TOOL-07" on SINCE_06: "A tool that declares `outputSchema` returns `structuredContent` that fits it.";
+        must "TOOL-07" on SINCE_06: "A tool that declares `outputSchema` returns `structuredContent` that fits it.",
+        hurts(breaks(
+            "Clients check the result against `outputSchema`, so the call fails.",
+            "Return `structuredContent` that fits the schema, or drop the schema."));
     "mcp/tools/structured-content-object" => structured_content_object,
-        must "TOOL-06" on FROM_06_TO_11: "`structuredContent` is an object.";
+        must "TOOL-06" on FROM_06_TO_11: "`structuredContent` is an object.",
+        hurts(breaks(
+            "Clients refuse the tool's result, so the call fails.",
+            "Wrap the value in an object."));
     "mcp/tools/structured-content-as-text" => structured_content_as_text,
-        should "TOOL-08" on SINCE_06: "A result with `structuredContent` has a text block too, for clients that read only that.";
+        should "TOOL-08" on SINCE_06: "A result with `structuredContent` has a text block too, for clients that read only that.",
+        hurts(risk(&[],
+            "A client that reads only text gives the model an empty result.",
+            "Add the same JSON as a text block.")
+            .reported("https://github.com/dust-tt/dust/pull/26388"));
     "mcp/tools/failure-is-a-result" => failure_is_a_result,
-        should "TOOL-12": "A failure inside a tool is an `isError` result, which the model can read, and not error -32603.";
+        should "TOOL-12": "A failure inside a tool is an `isError` result, which the model can read, and not error -32603.",
+        hurts(risk(&[],
+            "Some clients hide the message from the model, which then repeats its mistake.",
+            "Catch the failure, and return it with `isError: true`.")
+            .reported("https://github.com/coder/coder/pull/29051"));
     "mcp/tools/required-arguments-enforced" => required_arguments_enforced,
-        must "TOOL-13": "A call that lacks a required argument does not succeed.";
+        must "TOOL-13": "A call that lacks a required argument does not succeed.", hurts(NOBODY);
     "mcp/tools/invalid-arguments-are-a-result" => invalid_arguments_are_a_result,
-        advice "TOOL-14" on SINCE_11: "A call that lacks a required argument gets an `isError` result, so that the model can correct it.";
+        advice "TOOL-14" on SINCE_11: "A call that lacks a required argument gets an `isError` result, so that the model can correct it.", hurts(NOBODY);
 }
 
 /// A call, with the definition of its tool.

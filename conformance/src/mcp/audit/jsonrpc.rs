@@ -2,22 +2,34 @@
 
 use serde_json::Value;
 
-use super::Seen;
+use super::{OUTSIDE_ORDINARY_USE, PROBE, Seen};
 use crate::mcp::codes::{HEADER_MISMATCH, UNSUPPORTED_VERSION};
 use crate::mcp::shape::Field;
-use crate::model::{Outcome, Stop, expect, expect_eq, skip_unless};
+use crate::model::{NOBODY, Outcome, Stop, breaks, expect, expect_eq, risk, skip_unless};
 
 rules! { Seen<'_>:
     "mcp/jsonrpc/envelope" => envelope,
-        must "RPC-01": "A response says `\"jsonrpc\": \"2.0\"` and has either a result object or an error.";
+        must "RPC-01": "A response says `\"jsonrpc\": \"2.0\"` and has either a result object or an error.",
+        hurts(breaks(
+            "Clients refuse the response, and cannot connect or go on.",
+            "Send `\"jsonrpc\": \"2.0\"` and only one of `result` and `error`, with no null for the other.")),
+        except(OUTSIDE_ORDINARY_USE);
     "mcp/jsonrpc/response-id" => response_id,
-        must "RPC-02": "A response carries the id of its request.";
+        must "RPC-02": "A response carries the id of its request.",
+        hurts(breaks(
+            "Clients cannot match the response to their request, and hang.",
+            "Copy the request's `id` into the response.")),
+        except(OUTSIDE_ORDINARY_USE);
     "mcp/jsonrpc/error-shape" => error_shape,
-        must "RPC-03": "An error's `code` is an integer and its `message` is a string.";
+        must "RPC-03": "An error's `code` is an integer and its `message` is a string.",
+        hurts(risk(&[],
+            "A strict client refuses the error, and its user never sees the server's reason.",
+            "Give each error an integer `code` and a string `message`.")),
+        except(&[PROBE]);
     "mcp/jsonrpc/reserved-codes" => reserved_codes,
-        must "RPC-09" on MODERN: "Codes from -32020 to -32099 are used only as MCP defines them, and -32002 and -32042 not at all.";
+        must "RPC-09" on MODERN: "Codes from -32020 to -32099 are used only as MCP defines them, and -32002 and -32042 not at all.", hurts(NOBODY);
     "mcp/jsonrpc/own-codes" => own_codes,
-        should "RPC-10" on MODERN: "A server's own error codes lie outside -32768 to -32000.";
+        should "RPC-10" on MODERN: "A server's own error codes lie outside -32768 to -32000.", hurts(NOBODY);
 }
 
 /// The response, unless it is an error body that does not claim to be JSON-RPC.

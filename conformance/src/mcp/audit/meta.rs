@@ -1,19 +1,27 @@
 //! What every answer of 2026-07-28 says about itself.
 
-use super::Seen;
+use super::{OUTSIDE_ORDINARY_USE, Seen};
 use crate::mcp::codes::MISSING_CAPABILITY;
 use crate::mcp::shape::{Field, implementation};
-use crate::model::{Outcome, Stop, expect, skip_unless};
+use crate::model::{NOBODY, Outcome, Stop, breaks, expect, skip_unless};
 
 rules! { Seen<'_>:
     "mcp/meta/server-info" => server_info,
-        should "L-11" on MODERN: "Every result names the server and its version in `_meta`.";
+        should "L-11" on MODERN: "Every result names the server and its version in `_meta`.", hurts(NOBODY);
     "mcp/meta/missing-capability-error" => missing_capability_error,
-        must "L-12" on MODERN: "Error -32021 comes with 400 and an object of `requiredCapabilities`.";
+        must "L-12" on MODERN: "Error -32021 comes with 400 and an object of `requiredCapabilities`.", hurts(NOBODY);
     "mcp/meta/result-type" => result_type,
-        must "C-01" on MODERN: "Every result has a `resultType` that MCP or a declared extension defines.";
+        must "C-01" on MODERN: "Every result has a `resultType` that MCP or a declared extension defines.",
+        hurts(breaks(
+            "Clients on this revision refuse the result.",
+            "Add `\"resultType\": \"complete\"` to every result.")),
+        except(OUTSIDE_ORDINARY_USE);
     "mcp/meta/input-required" => input_required,
-        must "C-05" on MODERN: "Only a call, a read or a prompt asks for input, and only for what the client declared it can give.";
+        must "C-05" on MODERN: "Only a call, a read or a prompt asks for input, and only for what the client declared it can give.",
+        hurts(breaks(
+            "The client is asked for what it cannot give, and the request fails.",
+            "Ask only for the capabilities in `_meta`, and otherwise answer -32021.")),
+        except(OUTSIDE_ORDINARY_USE);
 }
 
 fn server_info(seen: &Seen<'_>) -> Outcome {

@@ -13,9 +13,9 @@ macro_rules! rules {
             id: $id,
             requirement: requirement!($level $row $(on $revisions)?: $text $(, $method $arguments)*),
             effect: crate::engine::Effect::Observes,
-            run: |target| Box::pin(super::report(target)),
+            run: |target| Box::pin(super::observations::report(target)),
         }),*];
-        pub(super) const RULES: &[(&str, fn(&$seen) -> crate::model::Outcome)] = &[$(($id, $rule)),*];
+        pub(super) const RULES: &[fn(&$seen) -> crate::model::Outcome] = &[$($rule),*];
     };
 }
 
@@ -23,6 +23,7 @@ pub(crate) mod caching;
 pub(crate) mod calls;
 pub(crate) mod jsonrpc;
 pub(crate) mod meta;
+mod observations;
 pub(crate) mod streams;
 pub(crate) mod transport;
 pub(crate) mod utilities;
@@ -35,8 +36,24 @@ use serde_json::Value;
 use super::ToolAnswer;
 use crate::engine::Target;
 use crate::mcp::shape::Field;
-use crate::model::{Exchange, Outcome, Revision, Severity, Stop, severity};
+use crate::model::{Except, Exception, Exchange, NOBODY, Outcome, Revision, Stop, risk};
 use crate::transport::{Reading, Reply, Request};
+
+/// For the rules whose breach stops clients, when it is seen only in one of these two kinds of reply.
+const OUTSIDE_ORDINARY_USE: &[Exception] = &[UNUSUAL_REQUEST, PROBE];
+const UNUSUAL_REQUEST: Exception = Exception::new(
+    "it is seen only in an error, or in the answer to a request that few clients send",
+    risk(
+        &[],
+        "A client that meets this reply may hang, or lose the server's message.",
+        "Send errors and rarer results through the same code as the others.",
+    )
+    .reported("https://github.com/modelcontextprotocol/java-sdk/issues/506"),
+);
+const PROBE: Exception = Exception::new(
+    "it is seen only in the answer to a request that no client sends",
+    NOBODY,
+);
 
 /// One exchange. A rule skips it if it has nothing to say.
 pub(crate) struct Seen<'a> {
@@ -48,9 +65,7 @@ pub(crate) struct Seen<'a> {
 
 impl<'a> Seen<'a> {
     fn method(&self) -> &'a str {
-        self.request.message()["method"]
-            .as_str()
-            .unwrap_or_default()
+        self.request.rpc_method()
     }
 
     /// Whether the server accepted a correct request, and the harness waited for the response.
@@ -82,6 +97,23 @@ impl<'a> Seen<'a> {
         error.ok_or_else(|| Stop::skip("no correct request got an error"))
     }
 
+    /// Why ordinary use would never meet this reply, if it would not.
+    fn exception(&self) -> Option<Exception> {
+        let is_ordinary = match self.method().split_once('/') {
+            Some((capability, "list" | "templates/list")) => {
+                !self.capabilities[capability].is_null()
+            }
+            Some(("tools", "call") | ("resources", "read") | ("prompts", "get")) => true,
+            _ => self.request.is_handshake(),
+        };
+        if self.request.is_modified {
+            Some(PROBE)
+        } else {
+            (!is_ordinary || self.reply.error().is_some() || !self.reply.is_success())
+                .then_some(UNUSUAL_REQUEST)
+        }
+    }
+
     /// The requests and notifications that the server sent, with their methods.
     fn calls_to_client(&self) -> impl Iterator<Item = (&'a str, &'a Value)> + use<'a> {
         self.reply
@@ -91,33 +123,18 @@ impl<'a> Seen<'a> {
     }
 }
 
-/// What a rule made of one exchange.
-#[derive(Clone)]
-struct Observation {
-    outcome: Outcome,
-    exchange: Option<Exchange>,
-    asked_by: Option<&'static str>,
-}
-
+/// What the server has declared, by revision.
 #[derive(Default)]
-struct Audits {
-    /// The worst that each rule has seen, by case id and revision.
-    worst: RefCell<HashMap<(&'static str, Revision), Observation>>,
-    capabilities: RefCell<HashMap<Revision, Value>>,
-}
+struct Capabilities(RefCell<HashMap<Revision, Value>>);
 
 pub(super) fn inspect(target: &Target, request: &Request, reply: &Reply, exchange: &Exchange) {
     let Some(revision) = request.revision else {
         return;
     };
-    let audits = target.run.state::<Audits>();
-    let mut capabilities = audits.capabilities.borrow_mut();
+    let capabilities = target.run.state::<Capabilities>();
+    let mut capabilities = capabilities.0.borrow_mut();
     let capabilities = capabilities.entry(revision).or_default();
-    let is_handshake = matches!(
-        request.message()["method"].as_str(),
-        Some("initialize" | "server/discover")
-    );
-    if is_handshake
+    if request.is_handshake()
         && capabilities.is_null()
         && let Ok(result) = reply.result()
     {
@@ -129,15 +146,21 @@ pub(super) fn inspect(target: &Target, request: &Request, reply: &Reply, exchang
         capabilities,
     };
     let families = [
-        transport::RULES,
-        streams::RULES,
-        jsonrpc::RULES,
-        meta::RULES,
-        caching::RULES,
-        utilities::RULES,
+        (transport::CASES, transport::RULES),
+        (streams::CASES, streams::RULES),
+        (jsonrpc::CASES, jsonrpc::RULES),
+        (meta::CASES, meta::RULES),
+        (caching::CASES, caching::RULES),
+        (utilities::CASES, utilities::RULES),
     ];
-    for (id, rule) in families.into_iter().flatten() {
-        note(target, id, rule(&seen), Some(exchange));
+    let exception = seen.exception();
+    for (case, rule) in families
+        .into_iter()
+        .flat_map(|(cases, rules)| cases.iter().zip(rules))
+    {
+        let declared = exception.filter(|it| case.requirement.exceptions.contains(it));
+        let outcome = declared.into_iter().fold(rule(&seen), Except::under);
+        observations::note(target, case.id, outcome, request, None, Some(exchange));
     }
 }
 
@@ -150,48 +173,14 @@ pub(super) async fn inspect_call(
 ) {
     let exchange = target.exchanges.borrow().last().cloned();
     let call = calls::Call::new(target.revision(), tool, request, answer).await;
-    for (id, rule) in calls::RULES {
-        note(target, id, rule(&call), exchange.as_ref());
+    for (case, rule) in calls::CASES.iter().zip(calls::RULES) {
+        observations::note(
+            target,
+            case.id,
+            rule(&call),
+            request,
+            Some(tool),
+            exchange.as_ref(),
+        );
     }
-}
-
-/// The case whose request showed the flaw that this one reports, so that a rerun can include it.
-pub(crate) fn asked_by(target: &Target) -> Option<&'static str> {
-    observation(target)?.asked_by
-}
-
-fn note(target: &Target, id: &'static str, outcome: Outcome, exchange: Option<&Exchange>) {
-    let audits = target.run.state::<Audits>();
-    let (mut worst, key) = (audits.worst.borrow_mut(), (id, target.revision()));
-    if worst
-        .get(&key)
-        .is_none_or(|worst| severity(&outcome) > severity(&worst.outcome))
-    {
-        let observation = Observation {
-            exchange: exchange
-                .filter(|_| severity(&outcome) > Severity::Skipped)
-                .cloned(),
-            outcome,
-            asked_by: target.case.map(|case| case.id),
-        };
-        worst.insert(key, observation);
-    }
-}
-
-fn observation(target: &Target) -> Option<Observation> {
-    let key = (target.case?.id, target.revision?);
-    target
-        .run
-        .state::<Audits>()
-        .worst
-        .borrow()
-        .get(&key)
-        .cloned()
-}
-
-/// The body of every case that only observes.
-async fn report(target: &Target) -> Outcome {
-    let observation = observation(target).ok_or_else(|| Stop::skip("no tool was called"))?;
-    target.record(observation.exchange);
-    observation.outcome
 }

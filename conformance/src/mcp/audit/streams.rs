@@ -1,24 +1,36 @@
 //! What an event stream may carry.
 
-use super::Seen;
-use crate::model::{Except, Exception, Outcome, Revision, expect, skip_unless};
+use super::{OUTSIDE_ORDINARY_USE, Seen};
+use crate::model::{
+    Consequence, Except, Exception, NOBODY, Outcome, Revision, breaks, expect, risk, skip_unless,
+};
 
-const ON_2025_03_26: Exception = Exception::warns(
-    "the revision is 2025-03-26",
-    "That revision has the rule only as a SHOULD.",
-);
+const ON_2025_03_26: Exception = Exception::new("the revision is 2025-03-26", UNANSWERED_REQUEST)
+    .only_warns("That revision has the rule only as a SHOULD.");
+
+const UNANSWERED_REQUEST: Consequence = risk(
+    &[],
+    "A client that lacks the capability may never answer, and the call then hangs.",
+    "Look at the client's capabilities before asking.",
+)
+.reported("https://github.com/chigwell/telegram-mcp/pull/165");
 
 rules! { Seen<'_>:
     "mcp/streams/message-events" => message_events,
-        advice "FIELD-08": "An event that holds a response has no name, or the name `message`. Clients ignore any other.";
+        advice "FIELD-08": "An event that holds a response has no name, or the name `message`. Clients ignore any other.",
+        hurts(breaks(
+            "Clients ignore the response, and hang or fail.",
+            "Name the event `message`, or give it no name.")),
+        except(OUTSIDE_ORDINARY_USE);
     "mcp/streams/no-buffering" => no_buffering,
-        should "T-09" on MODERN: "A stream has `X-Accel-Buffering: no`, so that proxies pass each event on at once.";
+        should "T-09" on MODERN: "A stream has `X-Accel-Buffering: no`, so that proxies pass each event on at once.", hurts(NOBODY);
     "mcp/streams/no-requests" => no_requests,
-        must "T-08" on MODERN: "The server sends no request of its own on a stream.";
+        must "T-08" on MODERN: "The server sends no request of its own on a stream.", hurts(NOBODY);
     "mcp/streams/no-unrelated-notifications" => no_unrelated_notifications,
-        must "T-08" on MODERN: "News of a change goes to subscribers, and not on the stream of a request that only reads.";
+        must "T-08" on MODERN: "News of a change goes to subscribers, and not on the stream of a request that only reads.", hurts(NOBODY);
     "mcp/streams/client-capabilities-respected" => client_capabilities_respected,
         must "L-05" on LEGACY: "The server asks for no sampling, roots or elicitation from a client that did not declare them.",
+        hurts(UNANSWERED_REQUEST),
         except(&[ON_2025_03_26]);
 }
 

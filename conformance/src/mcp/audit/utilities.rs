@@ -1,15 +1,19 @@
 //! Log messages and progress, wherever they turn up.
 
 use super::Seen;
-use crate::model::{Outcome, expect, skip_unless};
+use crate::model::{Client, NOBODY, Outcome, expect, risk, skip_unless};
 
 rules! { Seen<'_>:
     "mcp/utilities/logging-declared" => logging_declared,
-        must "U-02": "A server that sends log messages declares `logging`.";
+        must "U-02": "A server that sends log messages declares `logging`.", hurts(NOBODY);
     "mcp/utilities/logging-opt-in" => logging_opt_in,
-        must "U-03" on MODERN: "A request that sets no log level gets no log messages.";
+        must "U-03" on MODERN: "A request that sets no log level gets no log messages.", hurts(NOBODY);
     "mcp/utilities/progress" => progress,
-        must "U-04": "Progress carries the request's token, rises each time, and stops at the response.";
+        must "U-04": "Progress carries the request's token, rises each time, and stops at the response.",
+        hurts(risk(&[Client::Cursor, Client::ClaudeCode],
+            "Some clients take stray progress for a protocol error, and drop the server.",
+            "Report progress only with the request's own token, and only until the response.")
+            .reported("https://github.com/twentyhq/twenty/pull/24582"));
 }
 
 fn has_log_message(seen: &Seen<'_>) -> bool {

@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde_json::Value;
 
+use super::consequences::LET_IN;
 use crate::engine::Target;
 use crate::mcp::{Session, ToolAnswer};
-use crate::model::{Outcome, Stop};
+use crate::model::{Except, Outcome, Stop};
 use crate::secret::Token;
 use crate::transport::Request;
 
@@ -127,6 +128,7 @@ pub(crate) async fn expect_denied(target: &Target, call: &Call) -> Outcome<ToolA
     if !matches!(answer.reply.status, 401 | 403) {
         answer
             .expect_refusal()
+            .under_if(answer.success().is_ok(), LET_IN)
             .map_err(|stop| stop.about(format!("{} with {}", call.tool, call.caller)))?;
     }
     Ok(answer)

@@ -11,7 +11,7 @@ use crate::model::{Outcome, Prerequisite, Stop, all, expect, expect_eq};
 
 /// A write that the server refused, and the marker that was in it.
 #[derive(Clone)]
-pub(crate) struct Attempt {
+pub(crate) struct RefusedWrite {
     pub(crate) what: String,
     pub(crate) marker: String,
 }
@@ -62,7 +62,11 @@ impl Log {
         self.once_it_shows(target, &[marker]).await.map(drop)
     }
 
-    pub(crate) async fn leaves_no_trace(&self, target: &Target, attempts: &[Attempt]) -> Outcome {
+    pub(crate) async fn leaves_no_trace(
+        &self,
+        target: &Target,
+        attempts: &[RefusedWrite],
+    ) -> Outcome {
         if attempts.is_empty() {
             return Err(Stop::skip("the server refused none of these writes"));
         }
@@ -73,8 +77,7 @@ impl Log {
             .filter(|attempt| listing.contains(&attempt.marker));
         let stored: Vec<_> = stored.map(|attempt| attempt.what.as_str()).collect();
         let subject = format!("refused writes that {} shows", self.read.tool);
-        expect_eq(subject, stored, [""; 0])
-            .map_err(|stop| stop.hint("Finish every check before the first write to the store."))?;
+        expect_eq(subject, stored, [""; 0])?;
         target.run.refund_writes(attempts.len());
         Ok(())
     }

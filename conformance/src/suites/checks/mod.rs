@@ -1,10 +1,11 @@
 //! The checks that the `kernel` suite and users' contracts share.
 
 mod call;
+pub(crate) mod consequences;
 mod log;
 
 pub(crate) use self::call::{Call, Caller, expect_denied};
-pub(crate) use self::log::{Attempt, Log};
+pub(crate) use self::log::{Log, RefusedWrite};
 use crate::engine::Target;
 use crate::model::{Outcome, all, expect};
 

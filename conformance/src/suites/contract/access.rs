@@ -8,7 +8,8 @@ use crate::engine::Target;
 use crate::mcp::Feature;
 use crate::model::{Outcome, Prerequisite, Stop, nearest, worst};
 use crate::secret::Token;
-use crate::suites::checks::{Attempt, Call, Caller, Log, expect_denied};
+use crate::suites::checks::consequences::{LET_IN, WRONG_CALLER};
+use crate::suites::checks::{Call, Caller, Log, RefusedWrite, expect_denied};
 
 cases! {
     Reads:
@@ -17,11 +18,15 @@ cases! {
     "contract/auth/allowed-reads" => each_read("read tool", allowed_reads),
         must "T1": "Each read tool works with each token that may call it.";
     "contract/auth/denied-reads" => each_read("read tool with `tokens`", denied_reads),
-        must "A3": "A read tool refuses whoever holds none of its tokens.";
+        must "A3": "A read tool refuses whoever holds none of its tokens.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
 
     Appends:
     "contract/auth/denied-writes" => each_write(denied_writes),
-        must "A3": "A write tool refuses whoever holds none of its tokens, and stores nothing.";
+        must "A3": "A write tool refuses whoever holds none of its tokens, and stores nothing.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
 }
 
 /// The callers that `tokens` leaves out, of those that this run can play.
@@ -120,7 +125,7 @@ async fn denied_writes(target: &Target, tool: &WriteTool, log: &Log) -> Outcome 
     for outsider in outsiders(target, &tool.tokens) {
         let marker = target.marker();
         expect_denied(target, &log.entry(&marker).by(outsider)).await?;
-        attempts.push(Attempt {
+        attempts.push(RefusedWrite {
             what: outsider.to_string(),
             marker,
         });

@@ -16,7 +16,7 @@ use crate::model::{Outcome, Stop, UsageError};
 use crate::secret::{Scrubber, Token};
 
 const PREAMBLE: &str = "\
-# A contract for `mcp-conform run URL --contract FILE`.
+# A contract for `mcp-conform check URL --contract FILE`.
 #
 # No tool is called until you uncomment its table. A [read] tool is called in every run, so put
 # one there only if it changes nothing. A [write] tool is called only with --allow-writes.

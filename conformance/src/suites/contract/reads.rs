@@ -8,15 +8,18 @@ use crate::config::sha256;
 use crate::engine::Target;
 use crate::mcp::ToolAnswer;
 use crate::model::{Outcome, Prerequisite, Stop, nearest};
+use crate::suites::checks::consequences::{MADE_UP_ANSWER, STALE};
 use crate::suites::checks::{Call, expect_hash, unknown_keys_are_refused};
 use crate::transport::kind_of;
 
 cases! {
     Reads:
     "contract/lookup/unknown-key" => each_read("`lookup`", unknown_key),
-        must "U1": "Looking up a key that does not exist is an error.";
+        must "U1": "Looking up a key that does not exist is an error.",
+        hurts(MADE_UP_ANSWER);
     "contract/staleness/hash" => each_read("`hash`", hash),
-        must "S1": "A reported hash is the SHA-256 of its content.";
+        must "S1": "A reported hash is the SHA-256 of its content.",
+        hurts(STALE);
 }
 
 async fn unknown_key(target: &Target, tool: &ReadTool, call: Call) -> Option<Outcome> {

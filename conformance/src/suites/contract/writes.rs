@@ -9,30 +9,40 @@ use super::tools::{checked_schema, contract, each_write};
 use crate::config::contract::{PLACEHOLDER, WriteTool};
 use crate::engine::Target;
 use crate::mcp::schema;
-use crate::model::{Exception, Outcome, Prerequisite, Stop, all, expect};
-use crate::suites::checks::{Attempt, Call, Log};
+use crate::model::{Exception, Outcome, Prerequisite, Stop, all, expect, risk};
+use crate::suites::checks::consequences::{BAD_WRITE, LOST_WRITE};
+use crate::suites::checks::{Call, Log, RefusedWrite};
 
 /// Invalid writes go back into the run's budget a batch at a time, once shown not to be stored.
 const BATCH: usize = 6;
 /// Shared among the write tools, each of which gets at least two.
 const CONCURRENT_WRITES: usize = 6;
 
-const UNMARKED_ENTRY: Exception = Exception::warns(
+const UNMARKED_ENTRY: Exception = Exception::new(
     "an entry appears after a refused write that had no room for a marker",
-    "Another writer would look the same.",
-);
+    risk(
+        &[],
+        "A refused write may have been stored.",
+        "Run again while nothing else writes to the server.",
+    ),
+)
+.only_warns("Another writer would look the same.");
 
 cases! {
     Appends:
     "contract/validation/refused" => each_write(refused),
-        must "V1": "A write whose arguments break the tool's schema is refused.";
+        must "V1": "A write whose arguments break the tool's schema is refused.",
+        hurts(BAD_WRITE);
     "contract/validation/no-trace" => each_write(no_trace),
         must "V2": "A write that is refused for its arguments leaves no trace.",
+        hurts(BAD_WRITE),
         except(&[UNMARKED_ENTRY]);
     "contract/writes/seen" => each_write(seen),
-        must "J1": "A valid write is accepted, and then seen.";
+        must "J1": "A valid write is accepted, and then seen.",
+        hurts(LOST_WRITE);
     "contract/writes/concurrent" => each_write(concurrent),
-        must "J2": "Every acknowledged write is seen, also when many are made at once.";
+        must "J2": "Every acknowledged write is seen, also when many are made at once.",
+        hurts(LOST_WRITE);
 }
 
 async fn refused(target: &Target, _: &WriteTool, log: &Log) -> Outcome {
@@ -122,7 +132,7 @@ async fn send_batch(target: &Target, log: &Log, batch: &[InvalidInput]) -> (Outc
             .as_ref()
             .is_ok_and(|answer| answer.success().is_err())
         {
-            attempts.push(Attempt {
+            attempts.push(RefusedWrite {
                 what: input.flaw.clone(),
                 marker,
             });

@@ -7,45 +7,74 @@ use serde_json::json;
 use super::calls::{GET_CONTEXT, GET_META, LIST_SECTIONS, expect_no_kv_operation, journal, read};
 use crate::engine::Target;
 use crate::mcp::Session;
-use crate::model::{Outcome, Prerequisite, Stop, all, expect};
+use crate::model::{Consequence, Except, Outcome, Prerequisite, Stop, all, expect, harm};
 use crate::secret::Token;
-use crate::suites::checks::{Attempt, Caller};
+use crate::suites::checks::consequences::{LET_IN, WRONG_CALLER};
+use crate::suites::checks::{Caller, RefusedWrite};
 use crate::transport::Request;
 
 const SAME_ID_CALLERS: usize = 8;
 
+const CROSSED: Consequence = harm(
+    "One caller gets another's answer.",
+    "Keep no table of JSON-RPC ids that callers share.",
+)
+.at_first_sight();
+
 cases! {
     Reads:
     "kernel/auth/no-token" => no_token,
-        must "A1": "A tool call with no token gets 401.";
+        must "A1": "A tool call with no token gets 401.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
     "kernel/auth/no-token-handshake" => anonymously(|session| session.handshake_request()),
-        must "A1": "The handshake needs a token too.";
+        must "A1": "The handshake needs a token too.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
     "kernel/auth/no-token-get" => anonymously(|session| session.bare(Method::GET)),
-        must "A1": "A GET with no token gets 401.";
+        must "A1": "A GET with no token gets 401.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
     "kernel/auth/before-parsing" => anonymously(|session| session.handshake_request().raw("{")),
-        must "A1": "The token is checked before the body is parsed.";
+        must "A1": "The token is checked before the body is parsed.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
     "kernel/auth/wrong-token" => altered("a made-up token", |_| { "not-a-token-of-this-server".into() }),
-        must "A1": "A token that the server never issued gets 401.";
+        must "A1": "A token that the server never issued gets 401.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
     "kernel/auth/no-token-no-kv" => no_token_no_kv,
         must "A1": "A request with no token causes no KV operation.";
     "kernel/auth/empty-token" => altered("an empty token", |_| String::new()),
-        must "A2": "An empty token gets 401.";
+        must "A2": "An empty token gets 401.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
     "kernel/auth/shortened-token" => altered("a shortened token", shorten),
-        must "A2": "A token less its last character gets 401.";
+        must "A2": "A token less its last character gets 401.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
     "kernel/auth/lengthened-token" => altered("a lengthened token", |token| { format!("{token}x") }),
-        must "A2": "A token with a character added gets 401.";
+        must "A2": "A token with a character added gets 401.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
     "kernel/auth/token-in-other-case" => altered("a token in the other case", swap_case),
-        must "A2": "A token with its letters in the other case gets 401.";
+        must "A2": "A token with its letters in the other case gets 401.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
     "kernel/auth/token-in-query" => token_in_query,
-        must "A2": "A token in the query string counts for nothing.";
+        must "A2": "A token in the query string counts for nothing.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
     "kernel/auth/same-request-id" => same_request_id,
-        must "A7": "Concurrent callers with one JSON-RPC id each get their own answer.";
+        must "A7": "Concurrent callers with one JSON-RPC id each get their own answer.",
+        hurts(CROSSED);
     "kernel/auth/not-cacheable" => not_cacheable,
         should "A8": "An authenticated reply is `no-store` or `private`.";
 
     Appends:
     "kernel/auth/no-token-append" => no_token_append,
-        must "A1": "An append with no token gets 401 and stores nothing.";
+        must "A1": "An append with no token gets 401 and stores nothing.",
+        hurts(WRONG_CALLER);
 }
 
 fn anonymous(request: Request) -> Request {
@@ -55,7 +84,10 @@ fn anonymous(request: Request) -> Request {
 async fn expect_401(target: &Target, request: Request) -> Outcome {
     // A GET that is let in may open a stream with no end.
     let request = request.listen_for(std::time::Duration::from_millis(100));
-    target.send(request).await?.expect_status(401)
+    let reply = target.send(request).await?;
+    reply
+        .expect_status(401)
+        .under_if(reply.is_success(), LET_IN)
 }
 
 async fn anonymously(target: &Target, request: fn(&Session<'_>) -> Request) -> Outcome {
@@ -155,7 +187,7 @@ async fn no_token_append(target: &Target) -> Outcome {
     journal()
         .leaves_no_trace(
             target,
-            &[Attempt {
+            &[RefusedWrite {
                 what: "no token".into(),
                 marker,
             }],
@@ -182,7 +214,7 @@ async fn same_request_id(target: &Target) -> Outcome {
             let answer = session
                 .call_tool_with(tool, json!({}), |request| request.id(1).remark("id 1"))
                 .await?;
-            let is_own = answer.json()?.is_array() == (tool == LIST_SECTIONS);
+            let is_own = answer.json().prerequisite()?.is_array() == (tool == LIST_SECTIONS);
             expect(
                 is_own,
                 format!("the answer to {tool}"),

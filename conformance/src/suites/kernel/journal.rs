@@ -8,6 +8,7 @@ use super::calls::{Appended, entries_of, journal, string};
 use super::tools::{entry_shape, timestamp, ulid};
 use crate::engine::Target;
 use crate::model::{Outcome, Prerequisite, all, expect, expect_eq};
+use crate::suites::checks::consequences::LOST_WRITE;
 
 /// As many as the harness ever has in flight.
 const CONCURRENT_APPENDS: usize = 8;
@@ -18,13 +19,16 @@ cases! {
     "kernel/journal/new-ulid" => new_ulid,
         must "J1": "Each append answers with a new ULID.";
     "kernel/journal/listed-as-sent" => plain_notes,
-        must "J1": "An entry is listed under its id, with the server, note and tags that were sent.";
+        must "J1": "An entry is listed under its id, with the server, note and tags that were sent.",
+        hurts(LOST_WRITE);
     "kernel/journal/large-note" => large_note,
-        must "J1": "A note of 4 KiB, with line breaks and non-ASCII text, is listed exactly as sent.";
+        must "J1": "A note of 4 KiB, with line breaks and non-ASCII text, is listed exactly as sent.",
+        hurts(LOST_WRITE);
     "kernel/journal/oldest-first" => oldest_first,
         must "T1": "The journal is listed oldest first.";
     "kernel/journal/concurrent-appends" => concurrent_appends,
-        must "J2": "Every acknowledged append is listed, also when many are made at once.";
+        must "J2": "Every acknowledged append is listed, also when many are made at once.",
+        hurts(LOST_WRITE);
 }
 
 /// It would show trimming, normalising, changed line ends and a cut at a byte count.

@@ -11,13 +11,16 @@ use super::served::Served;
 use crate::engine::Target;
 use crate::model::{Outcome, Prerequisite, Stop, expect_eq};
 use crate::secret::Token;
-use crate::suites::checks::{Attempt, Call, expect_denied};
+use crate::suites::checks::consequences::{BAD_WRITE, LET_IN, WRONG_CALLER};
+use crate::suites::checks::{Call, RefusedWrite, expect_denied};
 use crate::transport::Reply;
 
 cases! {
     Reads:
     "kernel/auth/reader-lists-journal" => denied(journal().read.by(READER)),
-        must "A3": "The read token cannot list the journal.";
+        must "A3": "The read token cannot list the journal.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
     "kernel/auth/writer-gets-context" => denied(read(GET_CONTEXT).by(WRITER)),
         should "A4": "The write token cannot read the context.";
     "kernel/auth/writer-lists-sections" => denied(read(LIST_SECTIONS).by(WRITER)),
@@ -29,9 +32,12 @@ cases! {
 
     Appends:
     "kernel/auth/reader-appends" => readers_append_is_refused,
-        must "A3": "The read token cannot append.";
+        must "A3": "The read token cannot append.",
+        hurts(WRONG_CALLER),
+        except(&[LET_IN]);
     "kernel/auth/reader-append-not-stored" => readers_append_not_stored,
-        must "A3": "An append that is refused for its token leaves the journal unchanged.";
+        must "A3": "An append that is refused for its token leaves the journal unchanged.",
+        hurts(BAD_WRITE);
     "kernel/auth/reader-append-no-kv" => readers_append_no_kv,
         must "V2": "An append that is refused for its token causes no KV operation.";
     "kernel/auth/append-keeps-context" => append_keeps_context,
@@ -42,12 +48,12 @@ async fn denied(target: &Target, call: Call) -> Outcome {
     expect_denied(target, &call).await.map(drop)
 }
 
-async fn readers_append(target: &Target) -> Outcome<Rc<(Attempt, Reply)>> {
+async fn readers_append(target: &Target) -> Outcome<Rc<(RefusedWrite, Reply)>> {
     let attempt = async |target: &Target| {
         let marker = target.marker();
         let answer = expect_denied(target, &journal().entry(&marker).by(READER)).await?;
         Ok((
-            Attempt {
+            RefusedWrite {
                 what: "the read token".into(),
                 marker,
             },

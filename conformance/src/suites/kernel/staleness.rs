@@ -11,32 +11,41 @@ use crate::config::Artifacts;
 use crate::engine::Target;
 use crate::model::{Outcome, Prerequisite, Stop, all, expect, expect_eq};
 use crate::process::Process;
+use crate::suites::checks::consequences::STALE;
 use crate::suites::checks::expect_hash;
 
 const REPUBLISH_LIMIT: Duration = Duration::from_secs(300);
-const STALE: &str = "Likely cause: the publish failed or never ran, or it went only to local KV (no --remote) or to another namespace.";
+const NOT_PUBLISHED: &str = "Likely cause: the publish failed or never ran, or it went only to local KV (no --remote) or to another namespace.";
 const LEFT_BEHIND: &str = "Likely cause: a section's file was deleted, but a bulk put removes no key. `context-kernel push` does.";
 
 cases! {
     Reads:
     "kernel/staleness/section-hash" => once_settled(section_hash),
-        must "S1": "Each listed hash is the SHA-256 of that section's text.";
+        must "S1": "Each listed hash is the SHA-256 of that section's text.",
+        hurts(STALE);
     "kernel/staleness/content-hash" => once_settled(content_hash),
-        must "S1": "`content_hash` is the SHA-256 of the full context.";
+        must "S1": "`content_hash` is the SHA-256 of the full context.",
+        hurts(STALE);
     "kernel/staleness/sections-in-context" => once_settled(sections_in_context),
-        must "S2": "The full context holds the text of each listed section.";
+        must "S2": "The full context holds the text of each listed section.",
+        hurts(STALE);
     "kernel/staleness/section-order" => once_settled(section_order),
-        must "S2": "The full context has its sections in file-name order.";
+        must "S2": "The full context has its sections in file-name order.",
+        hurts(STALE);
     "kernel/staleness/stable-hashes" => stable_hashes,
-        must "S3": "Hashes stay the same from one read to the next.";
+        must "S3": "Hashes stay the same from one read to the next.",
+        hurts(STALE);
     "kernel/staleness/expected-sections" => against_build(expected_sections),
-        must "S4": "The served sections are those of the local build.";
+        must "S4": "The served sections are those of the local build.",
+        hurts(STALE);
     "kernel/staleness/expected-content-hash" => against_build(expected_content_hash),
-        must "S4": "`content_hash` is that of the local build.";
+        must "S4": "`content_hash` is that of the local build.",
+        hurts(STALE);
 
     Publishes:
     "kernel/staleness/republish" => republish,
-        must "S3": "A republish changes the edited section's hash and `content_hash`, and no other.";
+        must "S3": "A republish changes the edited section's hash and `content_hash`, and no other.",
+        hurts(STALE);
 }
 
 fn section_hash(target: &Target, served: &Served) -> Outcome {
@@ -122,7 +131,7 @@ async fn republish(target: &Target) -> Outcome {
         let after = Served::read(target).await?;
         let edited = changed(&old_texts, &text_hashes(&after)?);
         expect(!edited.is_empty(), "sections with new text", "one", "none")
-            .map_err(|stop| stop.hint(STALE))?;
+            .map_err(|stop| stop.hint(NOT_PUBLISHED))?;
         expect_eq(
             "sections with a new hash",
             changed(&listed(&before)?, &listed(&after)?),
@@ -207,7 +216,7 @@ fn expected_sections(_: &Target, served: &Served, build: &Artifacts) -> Outcome 
         .map(|(how, names)| format!("{how}: {}", names.join(", ")))
         .collect();
     let hints = [
-        (!differing.is_empty() || !missing.is_empty()).then_some(STALE),
+        (!differing.is_empty() || !missing.is_empty()).then_some(NOT_PUBLISHED),
         (!extra.is_empty()).then_some(LEFT_BEHIND),
     ];
     expect(
@@ -223,7 +232,7 @@ fn expected_content_hash(target: &Target, served: &Served, build: &Artifacts) ->
     let outcome = served
         .content_hash()
         .and_then(|reported| expect_hash(target, "`content_hash`", reported, &build.content_hash));
-    outcome.map_err(|stop| stop.hint(STALE))
+    outcome.map_err(|stop| stop.hint(NOT_PUBLISHED))
 }
 
 fn text_hashes(served: &Served) -> Outcome<BTreeMap<String, String>> {

@@ -5,20 +5,26 @@ use super::served::{Served, listed_hashes, once_settled};
 use crate::config::sha256;
 use crate::engine::Target;
 use crate::model::{Outcome, Prerequisite, Stop, all, expect};
+use crate::suites::checks::consequences::MADE_UP_ANSWER;
 use crate::suites::checks::unknown_keys_are_refused;
 
 cases! {
     Reads:
     "kernel/unknown-section/refused" => refused(|_| names(&["mcp-conform-no-such-section"])),
-        must "U1": "A section that does not exist is refused.";
+        must "U1": "A section that does not exist is refused.",
+        hurts(MADE_UP_ANSWER);
     "kernel/unknown-section/near-miss" => refused(|listed| { last_as(listed, |name| format!("{name}-mcp-conform")) }),
-        must "U1": "A name that only starts like a section's is refused.";
+        must "U1": "A name that only starts like a section's is refused.",
+        hurts(MADE_UP_ANSWER);
     "kernel/unknown-section/path" => refused(|listed| { [ names(&["../x"]), last_as(listed, |name| format!("../{name}")), ] .concat() }),
-        must "U1": "A name is not a path: `../x` is refused.";
+        must "U1": "A name is not a path: `../x` is refused.",
+        hurts(MADE_UP_ANSWER);
     "kernel/unknown-section/reserved-word" => refused(|_| names(&["full", "constructor"])),
-        must "U1": "`full` and the names of built-in properties are sections like any other.";
+        must "U1": "`full` and the names of built-in properties are sections like any other.",
+        hurts(MADE_UP_ANSWER);
     "kernel/unknown-section/other-key" => refused(|_| { names(&["a:b", "journal:index", "meta:json"]) }),
-        must "U1": "A name with a colon does not reach another key.";
+        must "U1": "A name with a colon does not reach another key.",
+        hurts(MADE_UP_ANSWER);
     "kernel/unknown-section/listed-is-readable" => once_settled(listed_is_readable),
         must "U2": "Every listed section can be read.";
     "kernel/unknown-section/empty-is-served" => once_settled(empty_is_served),

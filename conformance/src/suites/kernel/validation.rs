@@ -9,34 +9,45 @@ use super::calls::{Appended, TAG, expect_no_kv_operation, journal, kv_operations
 use crate::engine::Target;
 use crate::mcp::ToolAnswer;
 use crate::model::{Outcome, Prerequisite, Stop};
-use crate::suites::checks::{Attempt, Call};
+use crate::suites::checks::consequences::BAD_WRITE;
+use crate::suites::checks::{Call, RefusedWrite};
 
 cases! {
     Appends:
     "kernel/validation/refuses-missing-server" => refused(Missing("server")),
-        must "V1": "An append with no `server` is refused.";
+        must "V1": "An append with no `server` is refused.",
+        hurts(BAD_WRITE);
     "kernel/validation/refuses-missing-note" => refused(Missing("note")),
-        must "V1": "An append with no `note` is refused.";
+        must "V1": "An append with no `note` is refused.",
+        hurts(BAD_WRITE);
     "kernel/validation/refuses-numeric-server" => refused(Numeric("server")),
-        must "V1": "An append whose `server` is not a string is refused.";
+        must "V1": "An append whose `server` is not a string is refused.",
+        hurts(BAD_WRITE);
     "kernel/validation/refuses-numeric-note" => refused(Numeric("note")),
-        must "V1": "An append whose `note` is not a string is refused.";
+        must "V1": "An append whose `note` is not a string is refused.",
+        hurts(BAD_WRITE);
     "kernel/validation/refuses-numeric-tag" => refused(NumericTag),
-        must "V1": "An append with a tag that is not a string is refused.";
+        must "V1": "An append with a tag that is not a string is refused.",
+        hurts(BAD_WRITE);
     "kernel/validation/refuses-empty-server" => refused(Empty("server")),
-        must "V1": "An append with an empty `server` is refused.";
+        must "V1": "An append with an empty `server` is refused.",
+        hurts(BAD_WRITE);
     "kernel/validation/refuses-empty-note" => refused(Empty("note")),
-        must "V1": "An append with an empty `note` is refused.";
+        must "V1": "An append with an empty `note` is refused.",
+        hurts(BAD_WRITE);
     "kernel/validation/refuses-whitespace-server" => refused(Whitespace("server")),
         should "V1": "An append whose `server` is only whitespace is refused.";
     "kernel/validation/refuses-whitespace-note" => refused(Whitespace("note")),
         should "V1": "An append whose `note` is only whitespace is refused.";
     "kernel/validation/blank-note" => not_stored(&[Empty("note"), Whitespace("note")]),
-        must "V2": "An append that is refused for a blank `note` leaves the journal unchanged.";
+        must "V2": "An append that is refused for a blank `note` leaves the journal unchanged.",
+        hurts(BAD_WRITE);
     "kernel/validation/blank-server" => not_stored(&[Empty("server"), Whitespace("server")]),
-        must "V2": "An append that is refused for a blank `server` leaves the journal unchanged.";
+        must "V2": "An append that is refused for a blank `server` leaves the journal unchanged.",
+        hurts(BAD_WRITE);
     "kernel/validation/malformed-entry" => not_stored(MALFORMED),
-        must "V2": "An append that is refused for a missing or mistyped argument leaves the journal unchanged.";
+        must "V2": "An append that is refused for a missing or mistyped argument leaves the journal unchanged.",
+        hurts(BAD_WRITE);
     "kernel/validation/no-kv" => no_kv,
         must "V2": "An append that is refused for its arguments causes no KV operation.";
 }
@@ -92,12 +103,12 @@ impl Flaw {
     }
 
     /// Each flawed append is sent once, however many cases judge it.
-    async fn attempt(self, target: &Target) -> Outcome<Rc<(Attempt, ToolAnswer)>> {
+    async fn attempt(self, target: &Target) -> Outcome<Rc<(RefusedWrite, ToolAnswer)>> {
         let attempt = async |target: &Target| {
             let marker = target.marker();
             let answer = self.spoil(journal().entry(&marker)).send(target).await?;
             Ok((
-                Attempt {
+                RefusedWrite {
                     what: self.describe(),
                     marker,
                 },
@@ -113,7 +124,7 @@ async fn refused(target: &Target, flaw: Flaw) -> Outcome {
 }
 
 /// An append that was accepted breaks V1, and is no concern of V2.
-async fn refusals(target: &Target, flaws: &[Flaw]) -> Outcome<Vec<Rc<(Attempt, ToolAnswer)>>> {
+async fn refusals(target: &Target, flaws: &[Flaw]) -> Outcome<Vec<Rc<(RefusedWrite, ToolAnswer)>>> {
     let mut refusals = Vec::new();
     for flaw in flaws {
         refusals.push(flaw.attempt(target).await?);

@@ -3,48 +3,91 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use http::Method;
+use serde_json::json;
 
 use super::challenge::{Challenge, Gate, first_refusal, refusal, without_token};
+use super::probe::{ordinary, send_get, send_handshake};
 use crate::engine::Target;
-use crate::model::{Except, Exception, Outcome, Stop, expect, skip_unless};
-use crate::transport::{Ending, Reply};
+use crate::model::{
+    Client, Consequence, Except, Exception, NOBODY, Outcome, Stop, expect, harm, risk, skip_unless,
+};
+use crate::transport::{Ending, Reply, Request};
 
-const OPEN_SERVER: Exception = Exception::warns(
-    "every request that the harness may send is served without the token",
-    "The server may guard single tools, none of which the harness may call.",
-);
-const MALFORMED_TOKEN: Exception = Exception::warns(
-    "the answer is 400",
+const OPEN_SERVER: Exception = Exception::new("every request that the harness may send is served without the token", harm(
+            "Anyone can connect and list the tools, though you gave a token.",
+            "Put the token check before the MCP handler. If the server is meant to be open, pass --allow-anonymous.").at_first_sight()).only_warns("The server may guard single tools, none of which the harness may call.");
+const MALFORMED_TOKEN: Exception = Exception::new("the answer is 400", NOT_401).only_warns(
     "A server that takes only JWTs may find the token malformed, for which 400 is the answer.",
 );
-const OTHER_SCHEME: Exception = Exception::warns(
-    "the challenge is not a Bearer one",
-    "A server may have a scheme of its own.",
+const OTHER_SCHEME: Exception = Exception::new("the challenge is not a Bearer one", NOBODY)
+    .only_warns("A server may have a scheme of its own.");
+
+const NOT_401: Consequence = risk(
+    &[],
+    "Clients sign in or refresh a token only after a 401, so their users are stuck.",
+    "Answer a missing or wrong token with 401.",
+)
+.reported("https://github.com/byadsco/meta-ads-mcp/pull/61");
+const LET_IN: Exception = Exception::new(
+    "the request is served",
+    harm(
+        "Someone with no valid token gets in.",
+        "Check the token on every request, before the MCP handler sees it.",
+    )
+    .at_first_sight(),
 );
+const REFUSED_IN_THE_BODY: Exception = Exception::new(
+    "the server refuses the request, but under a success status",
+    NOT_401,
+)
+.only_warns("The harness cannot tell such a refusal from an error of another kind.");
 
 cases! { Reads:
     "mcp/auth/no-token" => no_token,
         must "AUTH-01": "A request that needs a token and has none gets 401.",
-        except(&[OPEN_SERVER]);
+        hurts(NOT_401),
+        except(&[LET_IN, OPEN_SERVER, REFUSED_IN_THE_BODY]);
+    "mcp/auth/anonymous-listing" => anonymous_listing,
+        advice "FIELD-12": "A server that wants a token for some requests wants it for `tools/list` too, unless --allow-anonymous says otherwise.",
+        hurts(harm(
+            "Anyone can list the tools, with their descriptions and schemas.",
+            "Check the token on every request. If the list is meant to be public, pass --allow-anonymous.").at_first_sight());
     "mcp/auth/every-request" => every_request,
-        must "AUTH-01": "The token is checked on every request. A session id does not stand in for it.";
+        must "AUTH-01": "The token is checked on every request. A session id does not stand in for it.",
+        hurts(NOT_401),
+        except(&[LET_IN]);
     "mcp/auth/get-needs-token" => get_needs_token,
-        must "AUTH-01" on LEGACY: "A server that needs a token opens no GET stream without one.";
+        must "AUTH-01" on LEGACY: "A server that needs a token opens no GET stream without one.",
+        hurts(harm(
+            "Someone with no token can listen to the server's messages.",
+            "Check the token for GET as well as for POST.").at_first_sight());
     "mcp/auth/wrong-token" => wrong_token,
         must "AUTH-02": "A token that the server never issued gets 401 and no result.",
-        except(&[MALFORMED_TOKEN]);
+        hurts(NOT_401),
+        except(&[LET_IN, MALFORMED_TOKEN]);
     "mcp/auth/challenge" => challenge,
         must "AUTH-03": "A 401 has a `WWW-Authenticate` challenge. Without it, clients offer no sign-in.",
+        hurts(risk(&[Client::ClaudeAi],
+            "Clients offer no sign-in, and one whose token has expired cannot reconnect.",
+            "Send `WWW-Authenticate: Bearer` with the 401.")
+            .reported("https://github.com/obot-platform/obot/issues/7155")),
         except(&[OTHER_SCHEME]);
     "mcp/auth/challenge-without-error" => challenge_without_error,
-        should "AUTH-03": "The challenge to a request with no token names no error.";
+        should "AUTH-03": "The challenge to a request with no token names no error.", hurts(NOBODY);
     "mcp/auth/challenge-invalid-token" => challenge_invalid_token,
-        should "AUTH-03": "The challenge to a wrong token says `error=\"invalid_token\"`.";
+        should "AUTH-03": "The challenge to a wrong token says `error=\"invalid_token\"`.", hurts(NOBODY);
     "mcp/auth/scheme-any-case" => scheme_any_case,
-        must "AUTH-04": "The word `Bearer` is recognised in any case.";
+        must "AUTH-04": "The word `Bearer` is recognised in any case.",
+        hurts(risk(&[],
+            "A client that repeats the `token_type` of its grant signs in, and is then refused.",
+            "Compare the scheme without regard to case.")
+            .reported("https://github.com/BerriAI/litellm/issues/34743"));
     "mcp/auth/token-in-query" => token_in_query,
-        must "AUTH-05": "A token in the URL's query is ignored.";
+        must "AUTH-05": "A token in the URL's query is ignored.",
+        hurts(risk(&[],
+            "Tokens that are sent this way end up in logs and browser histories.",
+            "Take the token only from the `Authorization` header.")
+            .reported("https://github.com/windmill-labs/windmill/pull/11162"));
 }
 
 fn token(target: &Target) -> &str {
@@ -54,27 +97,67 @@ fn token(target: &Target) -> &str {
         .map_or("", |secret| secret.expose())
 }
 
-fn expect_unauthorized(reply: &Reply) -> Outcome {
-    reply.expect_status(401)?;
-    expect(
-        reply.result().is_err(),
-        "the body of the 401",
-        "no result",
-        "a result",
+async fn expect_unauthorized(target: &Target, gate: Gate, reply: &Reply) -> Outcome {
+    let Err(stop) = reply.expect_status(401) else {
+        return expect(
+            reply.result().is_err(),
+            "the body of the 401",
+            "no result",
+            "a result",
+        )
+        .under(LET_IN);
+    };
+    let is_let_in = reply.result().is_ok()
+        || (gate == Gate::Later && reply.error().is_some() && {
+            // The call fails anyway, so what counts is whether it fails as it does with the token.
+            let as_usual = gate.send(target, |request| request).await?;
+            !gate.refused(&as_usual)
+                && (as_usual.status, as_usual.error_code()) == (reply.status, reply.error_code())
+        });
+    Err(if is_let_in { stop.under(LET_IN) } else { stop })
+}
+
+/// Whether a client that never had a token can list the tools, or whatever else the server has.
+async fn lists_anonymously(target: &Target) -> Outcome<bool> {
+    let declared = target.session().await?;
+    let handshake = send_handshake(target, without_token).await?;
+    let session = target.before_handshake().after(handshake);
+    if !target.revision().is_modern() && !session.handshake_result().is_null() {
+        target.send(without_token(session.initialized())).await?;
+    }
+    let listing = session.request(ordinary(&declared).rpc_method(), json!({}));
+    Ok(target.send(without_token(listing)).await?.result().is_ok())
+}
+
+fn skip_if_meant_to_be_open(target: &Target) -> Outcome {
+    skip_unless(
+        !target.config().allow_anonymous,
+        "--allow-anonymous says that the server is meant to be open",
     )
 }
 
 async fn no_token(target: &Target) -> Outcome {
-    match &*first_refusal(target).await? {
-        Some((_, reply)) => expect_unauthorized(reply),
-        None => Err(Stop::violation(
-            "requests with no token",
-            "401",
-            "the same answers as with it",
-        )
-        .hint("If the server is meant to be open, run without a token.")
-        .under(OPEN_SERVER)),
+    if let Some((gate, reply)) = &*first_refusal(target).await? {
+        return expect_unauthorized(target, *gate, reply).await;
     }
+    skip_if_meant_to_be_open(target)?;
+    let unguarded = |actual| Stop::violation("requests with no token", "401", actual);
+    Err(match lists_anonymously(target).await? {
+        true => unguarded("the same answers as with it").under(OPEN_SERVER),
+        false => unguarded("an error under another status").under(REFUSED_IN_THE_BODY),
+    })
+}
+
+async fn anonymous_listing(target: &Target) -> Outcome {
+    target.quietly(async |target| refusal(target).await).await?;
+    skip_if_meant_to_be_open(target)?;
+    target.session().await?.require("tools")?;
+    expect(
+        !lists_anonymously(target).await?,
+        "tools/list with no token",
+        "401",
+        "a result",
+    )
 }
 
 async fn skip_unless_handshake_is_guarded(target: &Target) -> Outcome {
@@ -87,19 +170,14 @@ async fn skip_unless_handshake_is_guarded(target: &Target) -> Outcome {
 
 async fn every_request(target: &Target) -> Outcome {
     skip_unless_handshake_is_guarded(target).await?;
-    expect_unauthorized(&Gate::Later.send(target, without_token).await?)
+    let reply = Gate::Later.send(target, without_token).await?;
+    expect_unauthorized(target, Gate::Later, &reply).await
 }
 
 async fn get_needs_token(target: &Target) -> Outcome {
     skip_unless_handshake_is_guarded(target).await?;
-    let request = without_token(target.session().await?.bare(Method::GET));
-    let reply = target
-        .send(request.listen_for(Duration::ZERO).judge_any_status())
-        .await?;
-    skip_unless(
-        reply.ending != Ending::Silent && reply.status != 429,
-        "GET was not answered",
-    )?;
+    let reply = send_get(target, Duration::ZERO, without_token).await?;
+    skip_unless(reply.ending != Ending::Silent, "GET was not answered")?;
     expect(
         !(reply.is_success() && reply.is_stream()),
         "the answer",
@@ -123,7 +201,10 @@ async fn wrong_token_reply(target: &Target) -> Outcome<Rc<Reply>> {
 
 async fn wrong_token(target: &Target) -> Outcome {
     let reply = wrong_token_reply(target).await?;
-    expect_unauthorized(&reply).under_if(reply.status == 400, MALFORMED_TOKEN)
+    let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
+    let check = expect_unauthorized(target, gate, &reply).await;
+    let is_let_in = check.as_ref().is_err_and(|stop| stop.is_under(LET_IN));
+    check.under_if(reply.status == 400 && !is_let_in, MALFORMED_TOKEN)
 }
 
 async fn challenge(target: &Target) -> Outcome {
@@ -178,9 +259,14 @@ async fn scheme_any_case(target: &Target) -> Outcome {
     let credentials = format!("bEARER {}", token(target));
     let reply = gate
         .send(target, |request| {
-            request
-                .header("authorization", credentials)
-                .remark("bEARER")
+            // It is still the user's token, so a 401 may mean that it has expired.
+            let token = request.token;
+            Request {
+                token,
+                ..request
+                    .header("authorization", credentials)
+                    .remark("bEARER")
+            }
         })
         .await?;
     if gate.refused(&reply) && gate == Gate::Later {

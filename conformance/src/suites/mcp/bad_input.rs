@@ -7,43 +7,52 @@ use std::time::Duration;
 use http::Method;
 use serde_json::json;
 
-use super::probe::{control, ordinary, send_for_any_status};
-use super::transport::expect_accepted_or_refused;
+use super::probe::{control, ordinary};
+use super::transport::{HARMLESS_ACKNOWLEDGEMENTS, expect_accepted_or_refused};
 use crate::engine::Target;
+use crate::mcp::Session;
 use crate::mcp::codes::{
     HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR,
 };
-use crate::model::{Except, Exception, Outcome, Stop, expect, worst};
+use crate::model::{Except, Exception, NOBODY, Outcome, Stop, expect, harm, worst};
 use crate::transport::{Awaited, Ending, Reply, Request, Trouble};
 
-const SLOW_STREAM: Exception = Exception::warns(
+const SLOW_STREAM: Exception = Exception::new(
     "a stream opens and brings no response within a second",
-    "The refusal may be on its way.",
-);
-const NEIGHBOURING_CODE: Exception = Exception::warns(
-    "the error is -32700, -32601 or -32602",
-    "JSON-RPC does not say where parsing ends and validation begins.",
-);
+    NOBODY,
+)
+.only_warns("The refusal may be on its way.");
+const NEIGHBOURING_CODE: Exception =
+    Exception::new("the error is -32700, -32601 or -32602", NOBODY)
+        .only_warns("JSON-RPC does not say where parsing ends and validation begins.");
+
+const OWN_SESSION: Exception =
+    Exception::new("only the session that sent the bad input is spoilt", NOBODY);
 
 cases! { Disturbs:
     "mcp/jsonrpc/parse-error" => parse_error,
-        must "RPC-07": "A body that is not JSON is refused. A JSON-RPC error for it is -32700.",
+        must "RPC-07": "A body that is not JSON is refused. A JSON-RPC error for it is -32700.", hurts(NOBODY),
         except(&[SLOW_STREAM]);
     "mcp/jsonrpc/wrong-version" => invalid_request(Flaw::WrongVersion),
-        must "RPC-08": "A message whose `jsonrpc` is not \"2.0\" is refused. A JSON-RPC error for it is -32600.",
+        must "RPC-08": "A message whose `jsonrpc` is not \"2.0\" is refused. A JSON-RPC error for it is -32600.", hurts(NOBODY),
         except(&[SLOW_STREAM, NEIGHBOURING_CODE]);
     "mcp/jsonrpc/method-missing" => invalid_request(Flaw::NoMethod),
-        must "RPC-08": "A message with an id and no method, result or error is refused. A JSON-RPC error for it is -32600.",
+        must "RPC-08": "A message with an id and no method, result or error is refused. A JSON-RPC error for it is -32600.", hurts(NOBODY),
         except(&[SLOW_STREAM, NEIGHBOURING_CODE]);
     "mcp/jsonrpc/method-not-string" => invalid_request(Flaw::NumericMethod),
-        must "RPC-08": "A message whose `method` is not a string is refused. A JSON-RPC error for it is -32600.",
+        must "RPC-08": "A message whose `method` is not a string is refused. A JSON-RPC error for it is -32600.", hurts(NOBODY),
         except(&[SLOW_STREAM, NEIGHBOURING_CODE]);
     "mcp/jsonrpc/client-response" => client_response,
-        must "T-03" on LEGACY: "A response from the client is accepted with 202, or else refused with an HTTP error.";
+        must "T-03" on LEGACY: "A response from the client is accepted with 202, or else refused with an HTTP error.", hurts(NOBODY),
+        except(HARMLESS_ACKNOWLEDGEMENTS);
     "mcp/jsonrpc/bad-input-no-5xx" => no_server_error,
-        advice "FIELD-03": "Bad input is the client's fault, so it never gets a 5xx.";
+        advice "FIELD-03": "Bad input is the client's fault, so it never gets a 5xx.", hurts(NOBODY);
     "mcp/jsonrpc/survives-bad-input" => survives,
-        advice "FIELD-03": "After bad input, the next good request is served.";
+        advice "FIELD-03": "After bad input, the next good request is served.",
+        hurts(harm(
+            "One malformed message makes another client's request fail.",
+            "Catch the errors of parsing for each request, and share no state between them.")),
+        except(&[OWN_SESSION]);
 }
 
 #[derive(Clone, Copy)]
@@ -94,17 +103,25 @@ impl Flaw {
         request.listen_for(Duration::from_secs(1))
     }
 
-    /// The reply, and how a good request fared after it. That request also takes the blow for a
-    /// server that stumbles, so that the next flaw is judged afresh.
+    /// The reply, and how good requests fared after it. They also take the blow for a server that
+    /// stumbles, so that the next flaw is judged afresh.
     async fn trial(self, target: &Target) -> Outcome<Rc<(Outcome<Reply>, Outcome)>> {
         let send = async |target: &Target| {
             control(target).await?;
-            let session = target.session().await?;
+            let (session, bystander) = (target.session().await?, bystander(target).await?);
             let request = self.spoil(ordinary(&session)).remark(self.remark());
-            let reply = send_for_any_status(target, request).await;
-            let next =
-                send_for_any_status(target, ordinary(&session).remark("a good request")).await;
-            Ok((reply.map_err(Stop::from), expect_served(next)))
+            let reply = target.send(request.once()).await;
+            let mut next = expect_served(&bystander, "another client's good request").await;
+            if next.is_ok() && session.id().is_some() {
+                next = expect_served(&session, "a good request")
+                    .await
+                    .under(OWN_SESSION);
+            }
+            if next.is_err() {
+                bystander.start_over().await?;
+                session.start_over().await?;
+            }
+            Ok((reply, next))
         };
         target.shared(self.remark(), send).await
     }
@@ -118,11 +135,26 @@ impl Flaw {
     }
 }
 
-fn expect_served(reply: Result<Reply, Trouble>) -> Outcome {
-    match reply {
+/// A client that sends no bad input. Without sessions, any request is another client's.
+async fn bystander(target: &Target) -> Outcome<Session<'_>> {
+    let session = target.session().await?;
+    if session.id().is_none() {
+        return Ok(session);
+    }
+    target.session_named("bystander").await
+}
+
+async fn expect_served(session: &Session<'_>, remark: &str) -> Outcome {
+    match session
+        .target
+        .try_send(&ordinary(session).once().remark(remark))
+        .await
+    {
         Ok(reply) => reply.result().map(drop),
-        Err(trouble @ Trouble::RateLimited { .. }) => Err(trouble.into()),
-        Err(trouble) => Err(Stop::violation("the answer", "a result", trouble)),
+        Err(trouble) if trouble.may_pass() => {
+            Err(Stop::violation("the answer", "a result", trouble))
+        }
+        Err(trouble) => Err(trouble.into()),
     }
 }
 

@@ -4,14 +4,17 @@ use super::lists::key_set;
 use super::pagination::{ONE_PAGE, each_list};
 use crate::engine::Target;
 use crate::mcp::Listing;
-use crate::model::{Outcome, Stop, expect, skip_unless};
+use crate::model::{NOBODY, Outcome, Stop, expect, risk, skip_unless};
 use crate::secret::Token;
 
 cases! { Reads:
     "mcp/caching/one-scope-per-list" => one_scope_per_list,
-        must "C-03" on MODERN: "Every page of a listing has the same `cacheScope`.";
+        must "C-03" on MODERN: "Every page of a listing has the same `cacheScope`.", hurts(NOBODY);
     "mcp/caching/private-if-personal" => private_if_personal,
-        advice "C-04" on MODERN: "A listing that differs between tokens is `private`, or a shared cache may serve it to the wrong caller.";
+        advice "C-04" on MODERN: "A listing that differs between tokens is `private`, or a shared cache may serve it to the wrong caller.",
+        hurts(risk(&[],
+            "A shared cache may show one caller another's list.",
+            "Set `\"cacheScope\": \"private\"`."));
 }
 
 fn has_scope(listing: &Listing, scope: &str) -> bool {

@@ -15,22 +15,33 @@ use super::interop_http::WatchedHttp;
 use super::lists::listing;
 use super::probe::{FEATURES, control};
 use crate::engine::Target;
-use crate::mcp::Feature;
-use crate::model::{Outcome, Stop, skip_unless};
+use crate::mcp::{Feature, open_sessions};
+use crate::model::{Consequence, Outcome, Stop, breaks, skip_unless};
 
 /// The client parses without the harness's limits, so it is kept to small listings.
 const MAX_LISTING_BYTES: usize = 1 << 20;
 const MAX_PAGES: usize = 20;
 
+const UNLISTABLE: Consequence = breaks(
+    "Clients on the official Rust SDK cannot use this list.",
+    "Mend the other findings first. If there is none, see the message of the client.",
+);
+
 cases! { Reads:
     "mcp/interop/connect" => connects,
-        advice "INTEROP-01": "The `rmcp` client can connect.";
+        advice "INTEROP-01": "The `rmcp` client can connect.",
+        hurts(breaks(
+            "Clients on the official Rust SDK cannot connect.",
+            "Mend the other findings first. If there is none, see the message of the client."));
     "mcp/interop/list-tools" => lists(Feature::Tools),
-        advice "INTEROP-02": "The `rmcp` client can list the tools.";
+        advice "INTEROP-02": "The `rmcp` client can list the tools.",
+        hurts(UNLISTABLE);
     "mcp/interop/list-resources" => lists(Feature::Resources),
-        advice "INTEROP-02": "The `rmcp` client can list the resources.";
+        advice "INTEROP-02": "The `rmcp` client can list the resources.",
+        hurts(UNLISTABLE);
     "mcp/interop/list-prompts" => lists(Feature::Prompts),
-        advice "INTEROP-02": "The `rmcp` client can list the prompts.";
+        advice "INTEROP-02": "The `rmcp` client can list the prompts.",
+        hurts(UNLISTABLE);
 }
 
 /// How each listing went, once the client had connected.
@@ -45,7 +56,11 @@ async fn lists(target: &Target, feature: Feature) -> Outcome {
         .quietly(async |target| listing(target, feature).await)
         .await?;
     let visit = shared_visit(target).await.map_err(|stop| match stop {
-        Stop::Violation(_) => Stop::skip("the client could not connect"),
+        Stop::Violation(_) => {
+            // That may have been passing trouble, so this case is repeated along with `connects`.
+            target.mark(|marks| marks.met_trouble = true);
+            Stop::skip("the client could not connect")
+        }
         other => other,
     })?;
     let listed = visit.iter().find(|(listed, _)| *listed == feature);
@@ -62,10 +77,10 @@ async fn shared_visit(target: &Target) -> Outcome<Rc<Visit>> {
             .await?;
         let attempt = async || {
             // Room for indentation and escapes, but not for a different answer altogether.
-            let http = WatchedHttp::new(target.run.transport.pool(), 4 * bytes + (256 << 10));
+            let http = WatchedHttp::new(target.run.transport.pool()?, 4 * bytes + (256 << 10));
             let outcome = visit(target, &features, http.clone()).await;
             if let Some(id) = http.session_id.get() {
-                target.before_handshake().end_with_the_run(id.as_bytes());
+                open_sessions::add(target, target.config().main_token(), id.as_bytes());
             }
             http.rate_limit.get().cloned().map_or(Ok(outcome), Err)
         };

@@ -17,7 +17,7 @@ use rmcp_sse_stream::Sse;
 use crate::transport::Trouble;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
-type Attempt<T> = Result<T, StreamableHttpError<reqwest::Error>>;
+type HttpResult<T> = Result<T, StreamableHttpError<reqwest::Error>>;
 
 #[derive(Clone)]
 pub(super) struct WatchedHttp {
@@ -52,7 +52,7 @@ impl StreamableHttpClient for WatchedHttp {
         session_id: Option<Arc<str>>,
         token: Option<String>,
         headers: Headers,
-    ) -> Attempt<StreamableHttpPostResponse> {
+    ) -> HttpResult<StreamableHttpPostResponse> {
         if let Some(id) = &session_id {
             self.session_id.get_or_init(|| Arc::clone(id));
         }
@@ -88,7 +88,7 @@ impl StreamableHttpClient for WatchedHttp {
         _: Arc<str>,
         _: Option<String>,
         _: Headers,
-    ) -> Attempt<()> {
+    ) -> HttpResult<()> {
         Ok(())
     }
 
@@ -100,7 +100,7 @@ impl StreamableHttpClient for WatchedHttp {
         last_event_id: Option<String>,
         token: Option<String>,
         headers: Headers,
-    ) -> Attempt<BoxStream<'static, Result<Sse, SseError>>> {
+    ) -> HttpResult<BoxStream<'static, Result<Sse, SseError>>> {
         if last_event_id.is_none() {
             return Err(StreamableHttpError::ServerDoesNotSupportSse);
         }

@@ -11,48 +11,95 @@ use super::probe::{
 };
 use crate::engine::Target;
 use crate::mcp::codes::METHOD_NOT_FOUND;
+use crate::mcp::health;
 use crate::mcp::shape::{Field, NULL_MEMBER, implementation};
 use crate::model::{
-    Except, Exception, Outcome, Revision, Stop, expect, expect_eq, skip_unless, worst,
+    Client, Except, Exception, NOBODY, Outcome, Revision, Stop, breaks, expect, expect_eq, harm,
+    risk, skip_unless, worst,
 };
-use crate::transport::Reply;
+use crate::transport::{Reply, Trouble};
 
-const VERSION_REFUSED: Exception = Exception::warns(
-    "the server answers with an error",
-    "The page that asks for a counter-offer also shows an error as the answer.",
-);
-const EXTRA_MEMBER: Exception = Exception::warns(
+const VERSION_REFUSED: Exception = Exception::new(
+    "the server answers with an error, also to the newest revision",
+    breaks(
+        "A client that is newer than the server cannot connect, and `rmcp`'s is one.",
+        "Answer a version that you lack with the newest that you have.",
+    ),
+)
+.only_warns("The page that asks for a counter-offer also shows an error as the answer.");
+const EXTRA_MEMBER: Exception = Exception::new(
     "the result is an object with members",
-    "The schema lets any result have more members.",
-);
+    risk(
+        &[Client::Gemini],
+        "A strict client takes the server for disconnected.",
+        "Answer `ping` with `{}`.",
+    )
+    .reported("https://github.com/ZSeven-W/openpencil/issues/199"),
+)
+.only_warns("The schema lets any result have more members.");
+
+const UNKNOWN_VERSION_REFUSED: Exception = Exception::new(
+    "the server answers with an error, but not to the newest revision",
+    risk(
+        &[Client::ClaudeCode],
+        "Clients will be turned away once they ask for a newer revision.",
+        "Answer a version that you lack with the newest that you have.",
+    )
+    .reported("https://github.com/sickn33/agentic-awesome-skills/issues/1003"),
+)
+.only_warns("The page that asks for a counter-offer also shows an error as the answer.");
 
 cases! { Reads:
     "mcp/lifecycle/initialize-result" => initialize_result,
         must "L-01" on LEGACY: "The result of `initialize` has a `protocolVersion` and an object of `capabilities`.",
+        hurts(breaks(
+            "Clients refuse the handshake, and cannot connect.",
+            "Return `protocolVersion` and an object of `capabilities`.")),
         except(&[NULL_MEMBER]);
     "mcp/lifecycle/server-info" => server_info,
-        must "L-01" on LEGACY: "The result of `initialize` has `serverInfo`, with a name and a version.";
+        must "L-01" on LEGACY: "The result of `initialize` has `serverInfo`, with a name and a version.",
+        hurts(breaks(
+            "Clients refuse the handshake, and cannot connect.",
+            "Return `serverInfo`, with a string for each of `name` and `version`."));
     "mcp/lifecycle/version-echoed" => version_echoed,
-        must "L-02" on LEGACY: "Asked for a version that it offers, the server answers with that version.";
+        must "L-02" on LEGACY: "Asked for a version that it offers, the server answers with that version.", hurts(NOBODY);
     "mcp/lifecycle/version-counter-offer" => counter_offer,
         must "L-03" on LEGACY: "Asked for a version that it lacks, the server offers one that it has.",
-        except(&[VERSION_REFUSED]);
+        hurts(risk(&[],
+            "A newer client believes that the server speaks its revision, and fails later.",
+            "Answer a version that you lack with the newest that you have.")
+            .reported("https://github.com/pgEdge/pgedge-postgres-mcp/issues/212")),
+        except(&[VERSION_REFUSED, UNKNOWN_VERSION_REFUSED]);
     "mcp/lifecycle/version-newest-offered" => newest_offered,
-        should "L-03" on LEGACY: "The version that the server offers in place of an unknown one is its newest.";
+        should "L-03" on LEGACY: "The version that the server offers in place of an unknown one is its newest.", hurts(NOBODY);
     "mcp/lifecycle/no-early-requests" => no_early_requests,
-        should "L-04" on LEGACY: "Until the client has confirmed the handshake, the server asks it for nothing but a ping.";
+        should "L-04" on LEGACY: "Until the client has confirmed the handshake, the server asks it for nothing but a ping.", hurts(NOBODY);
     "mcp/lifecycle/ping" => ping,
         must "L-06" on LEGACY: "`ping` gets an empty result.",
+        hurts(risk(&[Client::Gemini],
+            "A client that pings shows the server as disconnected.",
+            "Answer `ping` with `{}`.")
+            .reported("https://github.com/google-gemini/gemini-cli/issues/25599")),
         except(&[EXTRA_MEMBER]);
     "mcp/lifecycle/discover-result" => discover_result,
         must "L-07" on MODERN: "The result of `server/discover` has `supportedVersions` and an object of `capabilities`.",
+        hurts(breaks(
+            "Clients on this revision refuse the handshake.",
+            "Return `supportedVersions` and an object of `capabilities`.")),
         except(&[NULL_MEMBER]);
     "mcp/lifecycle/removed-methods" => removed_methods,
-        must "L-13" on MODERN: "The methods that this revision dropped get 404 and -32601.";
+        must "L-13" on MODERN: "The methods that this revision dropped get 404 and -32601.", hurts(NOBODY);
     "mcp/lifecycle/initialize-names-versions" => initialize_names_versions,
-        should "L-14" on MODERN: "A server with no earlier revision names its versions when it refuses `initialize`.";
+        should "L-14" on MODERN: "A server with no earlier revision names its versions when it refuses `initialize`.", hurts(NOBODY);
     "mcp/lifecycle/extension-keys" => extension_keys,
-        must "L-15" on MODERN: "Each key of `capabilities.extensions` has a prefix, as in `com.example/thing`.";
+        must "L-15" on MODERN: "Each key of `capabilities.extensions` has a prefix, as in `com.example/thing`.", hurts(NOBODY);
+
+    Concludes:
+    "mcp/lifecycle/still-answers" => still_answers,
+        must "FIELD-10": "The server outlives the run: after all its requests, and the DELETE of its sessions, a new client can connect.",
+        hurts(harm(
+            "The server went down, so any client that sends what this run sent can take it from everyone.",
+            "Look in the server's log for what followed the requests above."));
 }
 
 fn capabilities_and_instructions(result: &Field<'_>) -> Outcome {
@@ -124,7 +171,19 @@ async fn version_echoed(target: &Target) -> Outcome {
 
 async fn counter_offer(target: &Target) -> Outcome {
     let reply = unknown_version(target).await?;
-    let result = reply.result().under(VERSION_REFUSED)?;
+    let result = match reply.result() {
+        Err(stop @ Stop::Violation(_)) => {
+            // This is what a client asks for if it is newer than the server.
+            let newest = initialize_with(target, Revision::V2026_07_28.as_str()).await?;
+            let is_refused_today = newest.result().is_err();
+            return Err(stop.under(if is_refused_today {
+                VERSION_REFUSED
+            } else {
+                UNKNOWN_VERSION_REFUSED
+            }));
+        }
+        result => result?,
+    };
     let version = Field::new("result", result).get("protocolVersion");
     version.expect(
         version.string()? != NO_SUCH_VERSION,
@@ -202,7 +261,10 @@ async fn removed_methods(target: &Target) -> Outcome {
 
 async fn initialize_names_versions(target: &Target) -> Outcome {
     skip_unless_modern_only(target)?;
-    let legacy = target.run.target(target.case, Some(Revision::V2025_11_25));
+    let legacy = Target {
+        revision: Some(Revision::V2025_11_25),
+        ..target.unrecorded()
+    };
     let reply = handshake_reply(&legacy).await;
     target.record(legacy.exchanges.take());
     let reply = reply?;
@@ -230,6 +292,42 @@ async fn extension_keys(target: &Target) -> Outcome {
             format!("{key:?}"),
         )
     }))
+}
+
+async fn still_answers(target: &Target) -> Outcome {
+    let stops = health::stops(&target.run);
+    let Some(Trouble::Down { last }) = stops
+        .iter()
+        .find(|cause| matches!(cause, Trouble::Down { .. }))
+    else {
+        return health::ending(&target.run).map_err(Stop::from);
+    };
+    let health::LastRequests {
+        answered,
+        unanswered,
+    } = health::last_requests(&target.run);
+    let last_answered: Vec<_> = answered
+        .iter()
+        .map(|exchange| exchange.request.as_str())
+        .collect();
+    let hints = [
+        (!last_answered.is_empty()).then(|| {
+            format!(
+                "The last requests that it answered: {}",
+                last_answered.join("; ")
+            )
+        }),
+        unanswered
+            .first()
+            .map(|first| format!("The first that it did not: {}", first.request)),
+    ];
+    target.record(answered.into_iter().chain(unanswered));
+    let stop = Stop::violation(
+        "a new handshake, after the requests below",
+        "a result",
+        last,
+    );
+    Err(hints.into_iter().flatten().fold(stop, Stop::hint))
 }
 
 fn is_prefixed_key(key: &str) -> bool {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::probe::ask;
 use crate::engine::Target;
 use crate::mcp::shape::Field;
-use crate::mcp::{Feature, Listing};
+use crate::mcp::{Feature, Listing, UNIMPLEMENTED};
 use crate::model::{Outcome, Prerequisite, Stop, skip_unless, worst};
 use crate::transport::Reply;
 
@@ -22,7 +22,13 @@ pub(super) async fn lists(target: &Target, feature: Feature) -> Outcome {
 
 /// The listing, for a case about what is in it.
 pub(super) async fn listing(target: &Target, feature: Feature) -> Outcome<Rc<Listing>> {
-    target.session().await?.list(feature).await.prerequisite()
+    match target.session().await?.list(feature).await {
+        Err(stop) if stop.is_under(UNIMPLEMENTED) => Err(Stop::skip(format!(
+            "the server has no {}",
+            feature.method()
+        ))),
+        listing => listing.prerequisite(),
+    }
 }
 
 /// A second listing, made after the first.

@@ -11,36 +11,37 @@ use super::probe::{
 use crate::engine::Target;
 use crate::mcp::codes::{HEADER_MISMATCH, INVALID_PARAMS, UNSUPPORTED_VERSION};
 use crate::mcp::shape::Field;
-use crate::model::{Except, Exception, Outcome, Revision, skip_unless};
+use crate::model::{Except, Exception, NOBODY, Outcome, Revision, skip_unless};
 use crate::transport::Reply;
 
 const CLIENT_INFO_KEY: &str = "io.modelcontextprotocol/clientInfo";
 const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
-const LEGACY_REFUSAL: Exception = Exception::warns(
+const LEGACY_REFUSAL: Exception = Exception::new(
     "a server of both eras answers 400 with another error",
-    "It may have handed the request to its older half, which refuses in its own words.",
-);
+    NOBODY,
+)
+.only_warns("It may have handed the request to its older half, which refuses in its own words.");
 
 cases! { Reads:
     "mcp/meta/no-handshake" => no_handshake,
-        must "L-08" on MODERN: "A request is served though its client never called `server/discover`.";
+        must "L-08" on MODERN: "A request is served though its client never called `server/discover`.", hurts(NOBODY);
     "mcp/meta/client-info-optional" => client_info_optional,
-        must "L-08" on MODERN: "A request is served without `clientInfo`.";
+        must "L-08" on MODERN: "A request is served without `clientInfo`.", hurts(NOBODY);
     "mcp/meta/version-required" => version_required,
-        must "L-09" on MODERN: "A request with no protocol version in `_meta` gets 400 and -32602.",
+        must "L-09" on MODERN: "A request with no protocol version in `_meta` gets 400 and -32602.", hurts(NOBODY),
         except(&[BARE_400, LEGACY_REFUSAL]);
     "mcp/meta/capabilities-required" => capabilities_required,
-        must "L-09" on MODERN: "A request with no client capabilities in `_meta` gets 400 and -32602.",
+        must "L-09" on MODERN: "A request with no client capabilities in `_meta` gets 400 and -32602.", hurts(NOBODY),
         except(&[BARE_400]);
     "mcp/meta/required" => meta_required,
-        must "L-09" on MODERN: "A request with this revision's headers and no `_meta` gets 400 and -32602.",
+        must "L-09" on MODERN: "A request with this revision's headers and no `_meta` gets 400 and -32602.", hurts(NOBODY),
         except(&[BARE_400, LEGACY_REFUSAL]);
     "mcp/meta/version-unsupported" => version_unsupported,
-        must "L-10" on MODERN: "A version that the server does not support gets 400 and -32022.",
+        must "L-10" on MODERN: "A version that the server does not support gets 400 and -32022.", hurts(NOBODY),
         except(&[BARE_400]);
     "mcp/meta/version-error-data" => version_error_data,
-        must "L-10" on MODERN: "Error -32022 lists the supported versions and repeats the requested one.";
+        must "L-10" on MODERN: "Error -32022 lists the supported versions and repeats the requested one.", hurts(NOBODY);
 }
 
 async fn no_handshake(target: &Target) -> Outcome {

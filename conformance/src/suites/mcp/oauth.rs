@@ -5,57 +5,129 @@ use url::{Position, Url};
 
 use super::challenge::refusal;
 use super::oauth_documents::{
-    Document, SERVER_METADATA, authorization_server, fetch, offer, well_known,
+    Document, SERVER_METADATA, authorization_server, fetch, has_openid_metadata, offer, well_known,
 };
 use crate::config::is_loopback;
 use crate::engine::Target;
 use crate::mcp::shape::Field;
 use crate::model::{
-    Except, Exception, Outcome, Stop, expect, expect_eq, skip_unless, worst_or_skip,
+    Client, Except, Exception, NOBODY, Outcome, Revision, Stop, breaks, expect, expect_eq, harm,
+    risk, skip_unless, worst_or_skip,
 };
 use crate::transport::Ending;
 
-const UNREACHABLE: Exception = Exception::warns(
+const UNREACHABLE: Exception = Exception::new(
     "the metadata is on another host, which does not answer",
-    "This network may not be allowed to reach that host.",
+    risk(
+        &[],
+        "If clients cannot reach that host either, nobody can sign in.",
+        "Open the metadata URL from where your users are.",
+    ),
+)
+.only_warns("This network may not be allowed to reach that host.");
+const BARE_ORIGIN: Exception = Exception::new(
+    "`resource` is the bare origin",
+    risk(
+        &[Client::Vscode],
+        "A strict client finds that the metadata is for another resource, and does not sign in.",
+        "Put the endpoint's whole URL in `resource`.",
+    )
+    .reported("https://github.com/modelcontextprotocol/python-sdk/issues/1264"),
+)
+.only_warns("MCP allows the bare origin.");
+const PUBLIC_URL: Exception = Exception::new(
+    "`resource` is on another origin while the target is on loopback",
+    NOBODY,
+)
+.only_warns("A local run may well carry the public URL.");
+const OPENID_ONLY: Exception = Exception::new(
+    "the revision is 2025-06-18, and there is OpenID metadata, which later revisions accept",
+    NOBODY,
 );
-const ORIGIN_OR_PUBLIC_URL: Exception = Exception::warns(
-    "`resource` is the bare origin, or another origin while the target is on loopback",
-    "MCP allows the bare origin, and a local run may well carry the public URL.",
+const PLAIN_TARGET: Exception = Exception::new(
+    "the target itself is plain HTTP",
+    risk(
+        &[],
+        "If this is how the server is deployed, tokens travel unencrypted.",
+        "Serve both the endpoint and its authorization server over HTTPS.",
+    ),
 );
 
 cases! { Reads:
     "mcp/oauth/challenge-names-metadata" => challenge_names_metadata,
-        must "AUTH-06" on ONLY_06: "The 401's challenge gives the URL of the resource metadata.";
+        must "AUTH-06" on ONLY_06: "The 401's challenge gives the URL of the resource metadata.",
+        hurts(risk(&[Client::ClaudeCode],
+            "Some clients never start the sign-in.",
+            "Add `resource_metadata=\"URL\"` to the challenge.")
+            .reported("https://github.com/anthropics/claude-code/issues/61376"));
     "mcp/oauth/challenge-scope" => challenge_scope,
-        should "AUTH-10" on SINCE_11: "The 401's challenge says which scope to ask for.";
+        should "AUTH-10" on SINCE_11: "The 401's challenge says which scope to ask for.",
+        hurts(risk(&[Client::Copilot],
+            "Clients have to guess the scope, and the authorization server may refuse their guess.",
+            "Add `scope=\"...\"` to the challenge.")
+            .reported("https://github.com/github/copilot-cli/issues/4582"));
     "mcp/oauth/no-offline-access" => no_offline_access,
-        should "AUTH-10" on MODERN: "Neither the challenge nor the resource metadata asks for `offline_access`.";
+        should "AUTH-10" on MODERN: "Neither the challenge nor the resource metadata asks for `offline_access`.", hurts(NOBODY);
     "mcp/oauth/resource-metadata-found" => resource_metadata_found,
         must "AUTH-07" on SINCE_06: "The resource metadata is where the challenge says, or else at a well-known URL.",
+        hurts(breaks(
+            "Clients cannot find out where to sign in.",
+            "Serve the metadata at the URL that the challenge names.")
+            .reported("https://github.com/jimprosser/obsidian-web-mcp/pull/13")),
         except(&[UNREACHABLE]);
     "mcp/oauth/resource-metadata" => resource_metadata,
-        must "AUTH-08" on SINCE_06: "The resource metadata is JSON that names the resource and at least one authorization server.";
+        must "AUTH-08" on SINCE_06: "The resource metadata is JSON that names the resource and at least one authorization server.",
+        hurts(risk(&[],
+            "Clients have to guess the authorization server, and the sign-in may fail.",
+            "List the issuer in `authorization_servers`.")
+            .reported("https://github.com/cyanheads/mcp-ts-core/issues/293"));
     "mcp/oauth/resource-identifier" => resource_identifier,
         must "AUTH-09" on SINCE_06: "`resource` is the endpoint's URL, to the last slash.",
-        except(&[ORIGIN_OR_PUBLIC_URL]);
+        hurts(breaks(
+            "Clients find that the metadata is for another resource, and do not sign in.",
+            "Put the endpoint's public URL in `resource`, to the last slash.")
+            .reported("https://github.com/mesh/mesh-mcp/issues/20")),
+        except(&[BARE_ORIGIN, PUBLIC_URL]);
     "mcp/oauth/server-metadata-on-origin" => server_metadata_on_origin,
-        should "AUTH-14" on ONLY_03: "The authorization server's metadata is on the endpoint's own origin.";
+        should "AUTH-14" on ONLY_03: "The authorization server's metadata is on the endpoint's own origin.", hurts(NOBODY);
     "mcp/oauth/server-metadata-found" => server_metadata_found,
         must "AUTH-15" on SINCE_06: "The authorization server has metadata at a well-known URL.",
-        except(&[UNREACHABLE]);
+        hurts(risk(&[Client::Openai],
+            "Some clients conclude that the server has no OAuth.",
+            "Serve `/.well-known/oauth-authorization-server` on the issuer.")
+            .reported("https://github.com/kernel/kernel-mcp-server/pull/91")),
+        except(&[UNREACHABLE, OPENID_ONLY]);
     "mcp/oauth/issuer" => issuer,
-        must "AUTH-16" on SINCE_06: "`issuer` is the very string that the resource metadata gave.";
+        must "AUTH-16" on SINCE_06: "`issuer` is the very string that the resource metadata gave.",
+        hurts(risk(&[Client::ClaudeCode, Client::Copilot],
+            "Strict clients refuse the authorization server.",
+            "Use the same string in both documents, to the last slash.")
+            .reported("https://github.com/metatool-ai/metamcp/pull/361"));
     "mcp/oauth/code-flow" => with_server_metadata(code_flow),
-        must "AUTH-16" on SINCE_06: "The authorization server has both endpoints and the response type of the code flow.";
+        must "AUTH-16" on SINCE_06: "The authorization server has both endpoints and the response type of the code flow.",
+        hurts(risk(&[],
+            "No person can sign in; only clients with credentials of their own can.",
+            "List both endpoints, and `code` among the response types."));
     "mcp/oauth/pkce-s256" => with_server_metadata(|metadata| metadata.get("code_challenge_methods_supported").includes("S256")),
-        must "AUTH-17" on SINCE_11: "The authorization server lists `S256` for PKCE. Clients stop if it does not.";
+        must "AUTH-17" on SINCE_11: "The authorization server lists `S256` for PKCE. Clients stop if it does not.",
+        hurts(risk(&[Client::Openai, Client::Cursor],
+            "Some clients refuse the authorization server.",
+            "Add `\"code_challenge_methods_supported\": [\"S256\"]`.")
+            .reported("https://github.com/forcedotcom/mcp-hosted/issues/47"));
     "mcp/oauth/https" => https,
-        must "AUTH-19" on SINCE_06: "The authorization server and its endpoints use HTTPS.";
+        must "AUTH-19" on SINCE_06: "The authorization server and its endpoints use HTTPS.",
+        hurts(harm(
+            "Codes and tokens travel unencrypted.",
+            "Build these URLs from the public address, or from `X-Forwarded-Proto` behind a proxy.")),
+        except(&[PLAIN_TARGET]);
     "mcp/oauth/dynamic-registration" => with_server_metadata(|metadata| metadata.get("registration_endpoint").string().map(drop)),
-        should "AUTH-27" on ONLY_06: "The authorization server has an endpoint where clients register themselves.";
+        should "AUTH-27" on ONLY_06: "The authorization server has an endpoint where clients register themselves.",
+        hurts(risk(&[Client::ClaudeCode, Client::ClaudeAi],
+            "A client that was not registered beforehand may be unable to sign in.",
+            "Offer a `registration_endpoint`, or take client-id URLs.")
+            .reported("https://github.com/microsoft/azure-devops-mcp/issues/1077"));
     "mcp/oauth/client-id-documents" => with_server_metadata(client_id_documents),
-        should "AUTH-28" on SINCE_11: "The authorization server takes the URL of a metadata document as a client's id.";
+        should "AUTH-28" on SINCE_11: "The authorization server takes the URL of a metadata document as a client's id.", hurts(NOBODY);
 }
 
 fn expect_found(document: &Document) -> Outcome {
@@ -159,10 +231,9 @@ async fn resource_identifier(target: &Target) -> Outcome {
         return Ok(());
     }
     let is_elsewhere = Url::parse(resource).is_ok_and(|url| url.origin() != endpoint.origin());
-    expect_eq("`metadata.resource`", resource, exact).under_if(
-        is_origin || (is_elsewhere && is_loopback(endpoint)),
-        ORIGIN_OR_PUBLIC_URL,
-    )
+    expect_eq("`metadata.resource`", resource, exact)
+        .under_if(is_origin, BARE_ORIGIN)
+        .under_if(is_elsewhere && is_loopback(endpoint), PUBLIC_URL)
 }
 
 async fn server_metadata_on_origin(target: &Target) -> Outcome {
@@ -179,7 +250,15 @@ async fn server_metadata_on_origin(target: &Target) -> Outcome {
 }
 
 async fn server_metadata_found(target: &Target) -> Outcome {
-    expect_found(&authorization_server(target).await?.1)
+    let (issuer, document) = &*authorization_server(target).await?;
+    let check = expect_found(document);
+    let is_missing = check
+        .as_ref()
+        .is_err_and(|stop| matches!(stop, Stop::Violation(_)) && !stop.is_under(UNREACHABLE));
+    let has_openid = is_missing
+        && target.revision() < Revision::V2025_11_25
+        && has_openid_metadata(target, issuer).await;
+    check.under_if(has_openid, OPENID_ONLY)
 }
 
 async fn issuer(target: &Target) -> Outcome {
@@ -245,5 +324,5 @@ async fn https(target: &Target) -> Outcome {
         ];
         checks.extend(endpoints.map(|name| check(&metadata.get(name))));
     }
-    worst_or_skip(checks, LOCAL)
+    worst_or_skip(checks, LOCAL).under_if(target.config().url.scheme() == "http", PLAIN_TARGET)
 }

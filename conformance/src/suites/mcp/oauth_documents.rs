@@ -14,6 +14,7 @@ use crate::transport::{Ending, Reply, Request};
 
 const RESOURCE_METADATA: &str = "oauth-protected-resource";
 pub(super) const SERVER_METADATA: &str = "oauth-authorization-server";
+const SERVER_MEMBERS: [&str; 2] = ["issuer", "token_endpoint"];
 const OPENID_METADATA: &str = "openid-configuration";
 
 /// What a metadata URL answered.
@@ -151,19 +152,29 @@ pub(super) async fn authorization_server(target: &Target) -> Outcome<Rc<(String,
         let path = url.path().trim_end_matches('/');
         let mut urls = vec![well_known(&url, SERVER_METADATA, path)];
         if target.revision() >= Revision::V2025_11_25 {
-            urls.push(well_known(&url, OPENID_METADATA, path));
-            urls.push(at_path(
-                &url,
-                &format!("{path}/.well-known/{OPENID_METADATA}"),
-            ));
-            urls.dedup();
+            urls.extend(openid_urls(&url));
         }
-        Ok((
-            issuer,
-            first_with(target, urls, ["issuer", "token_endpoint"]).await?,
-        ))
+        Ok((issuer, first_with(target, urls, SERVER_MEMBERS).await?))
     };
     target.shared("authorization server", find).await
+}
+
+pub(super) async fn has_openid_metadata(target: &Target, issuer: &str) -> bool {
+    let urls = Url::parse(issuer)
+        .map(|issuer| openid_urls(&issuer))
+        .unwrap_or_default();
+    let found = first_with(target, urls, SERVER_MEMBERS).await;
+    found.is_ok_and(|document| document.has_any(SERVER_MEMBERS))
+}
+
+fn openid_urls(issuer: &Url) -> Vec<Url> {
+    let path = issuer.path().trim_end_matches('/');
+    let mut urls = vec![
+        well_known(issuer, OPENID_METADATA, path),
+        at_path(issuer, &format!("{path}/.well-known/{OPENID_METADATA}")),
+    ];
+    urls.dedup();
+    urls
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use http::Method;
 
 use super::probe::{ordinary, send_modified_once};
 use crate::engine::Target;
-use crate::model::{Outcome, Stop, expect, skip_unless};
+use crate::model::{Client, NOBODY, Outcome, Stop, expect, risk, skip_unless};
 use crate::transport::{Reply, Request};
 
 /// Only ever a header's value. No page can have it, so no list of allowed origins does.
@@ -15,13 +15,25 @@ const FOREIGN: &str = "https://mcp-conform.invalid";
 cases! { Reads:
     "mcp/origin/validated" => validated,
         must "T-13": "`Origin` is checked, so that a web page cannot reach a local server by DNS rebinding.",
+        hurts(risk(&[],
+            "If the server runs on someone's own machine, any web page can call its tools.",
+            "Refuse an `Origin` that you do not know with 403.")
+            .reported("https://github.com/modelcontextprotocol/csharp-sdk/issues/1520")),
         only_warns("Which origins are invalid is the server's choice.");
     "mcp/origin/refused-403" => refused_403,
-        must "T-13" on SINCE_11: "An origin that the server refuses gets 403.";
+        must "T-13" on SINCE_11: "An origin that the server refuses gets 403.", hurts(NOBODY);
     "mcp/origin/preflight" => preflight_succeeds,
-        advice "FIELD-02": "A server that does CORS answers a preflight, which never has a token, with success.";
+        advice "FIELD-02": "A server that does CORS answers a preflight, which never has a token, with success.",
+        hurts(risk(&[Client::Browser],
+            "A client in a web page cannot connect.",
+            "Answer OPTIONS before the token is checked.")
+            .reported("https://github.com/IBM/mcp-context-forge/issues/2152"));
     "mcp/origin/preflight-allows-headers" => preflight_allows_headers,
-        advice "FIELD-02": "A server that does CORS allows the headers that an MCP client sends.";
+        advice "FIELD-02": "A server that does CORS allows the headers that an MCP client sends.",
+        hurts(risk(&[Client::Browser],
+            "A client in a web page connects, and its next request fails.",
+            "Add the missing names to `Access-Control-Allow-Headers`.")
+            .reported("https://github.com/netdata/netdata/pull/22258"));
 }
 
 async fn from_page(target: &Target, origin: &str) -> Outcome<Rc<Reply>> {

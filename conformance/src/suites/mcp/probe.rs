@@ -3,12 +3,18 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use http::Method;
 use serde_json::{Value, json};
+use tokio::sync::Mutex;
+use tokio::time::sleep;
 
 use crate::engine::Target;
+use crate::mcp::codes::MISSING_CAPABILITY;
 use crate::mcp::{Feature, Session};
-use crate::model::{Except, Exception, Outcome, Prerequisite, Revision, expect, skip_unless};
-use crate::transport::{Reply, Request, Trouble};
+use crate::model::{
+    Except, Exception, NOBODY, Outcome, Prerequisite, Revision, expect, skip_unless,
+};
+use crate::transport::{Reply, Request};
 
 /// The name of a tool or a prompt that no server has.
 pub(super) const NO_SUCH_NAME: &str = "mcp-conform-no-such-name";
@@ -18,10 +24,9 @@ pub(super) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 /// How long to listen to a stream that stays open.
 pub(super) const A_MOMENT: Duration = Duration::from_millis(100);
 
-pub(super) const BARE_400: Exception = Exception::warns(
-    "the answer is 400 with no JSON-RPC error",
-    "A gateway may have refused the request before the server saw it.",
-);
+pub(super) const BARE_400: Exception =
+    Exception::new("the answer is 400 with no JSON-RPC error", NOBODY)
+        .only_warns("A gateway may have refused the request before the server saw it.");
 
 /// The features that have a capability of their own.
 pub(super) const FEATURES: [Feature; 3] = [Feature::Tools, Feature::Prompts, Feature::Resources];
@@ -73,16 +78,32 @@ pub(super) async fn send_modified_once(
     target.shared(remark, send).await
 }
 
-/// Sends a read for which silence or a gateway's error is itself a finding.
-pub(super) async fn send_for_any_status(
+/// A server may allow one GET stream at a time, and may not tell the harness's sessions apart.
+#[derive(Default)]
+struct GetStream(Mutex<()>);
+
+/// Opens the standing stream of the shared session for a time. If another is in its way, it takes turns.
+pub(super) async fn send_get(
     target: &Target,
-    request: Request,
-) -> Result<Reply, Trouble> {
-    match target.try_send(&request.clone().judge_any_status()).await? {
-        // The throttle is then waited out.
-        reply if reply.status == 429 => target.try_send(&request).await,
-        reply => Ok(reply),
+    time: Duration,
+    change: impl FnOnce(Request) -> Request,
+) -> Outcome<Reply> {
+    let request = change(target.session().await?.bare(Method::GET)).listen_for(time);
+    let stream = target.run.state::<GetStream>();
+    let reply = target.send(request.clone()).await?;
+    if reply.status != 409 {
+        return Ok(reply);
     }
+    let _alone = stream.0.lock().await;
+    for _ in 0..3 {
+        // The server needs a moment to notice that the last listener has gone.
+        sleep(2 * A_MOMENT).await;
+        let reply = target.send(request.clone()).await?;
+        if reply.status != 409 {
+            return Ok(reply);
+        }
+    }
+    Ok(reply)
 }
 
 /// Sends a correct request in the shared session.
@@ -94,15 +115,14 @@ pub(super) async fn ask(target: &Target, method: &str, params: Value) -> Outcome
     Ok(reply)
 }
 
-/// Sends the first request of a handshake, and has any session that it opens ended with the run.
+/// Sends the first request of a handshake, with one thing changed.
 pub(super) async fn send_handshake(
     target: &Target,
     change: impl FnOnce(Request) -> Request,
 ) -> Outcome<Reply> {
-    let session = target.before_handshake();
-    let reply = target.send(change(session.handshake_request())).await?;
-    session.after(reply.clone());
-    Ok(reply)
+    target
+        .send(change(target.before_handshake().handshake_request()))
+        .await
 }
 
 /// The reply to the handshake of the shared session.
@@ -143,4 +163,12 @@ pub(super) fn expect_rejection(reply: &Reply, status: u16, code: i64) -> Outcome
     let may_be_a_gateway = reply.status == 400 && status == 400 && reply.error().is_none();
     let expected = format!("{status} error {code}");
     expect(holds, "the answer", expected, reply.summary()).under_if(may_be_a_gateway, BARE_400)
+}
+
+/// A resource or a prompt may need something of the client, and the harness declares nothing.
+pub(super) fn skip_if_client_lacks_something(reply: &Reply) -> Outcome {
+    skip_unless(
+        reply.error_code() != Some(MISSING_CAPABILITY),
+        "the request needs a capability of the client",
+    )
 }

@@ -8,31 +8,49 @@ use super::probe::{
     control, handshake_reply, ordinary, send_modified, send_modified_once, skip_unless_modern_only,
 };
 use crate::engine::Target;
-use crate::model::{Except, Exception, Outcome, Stop, expect, skip_unless};
-use crate::transport::Reply;
+use crate::mcp::{health, open_sessions};
+use crate::model::{
+    Client, Except, Exception, NOBODY, Outcome, Stop, breaks, expect, risk, skip_unless,
+};
+use crate::transport::{Reply, SESSION_HEADER, Trouble};
 
 /// Two random ids of even 64 bits differ in more places than this, all but always.
 const MIN_DIFFERING_BYTES: usize = 6;
 
-const STILL_SERVED: Exception = Exception::warns(
-    "the session is still served after DELETE",
-    "DELETE only asks. A server that goes on serving the session has not ended it.",
-);
+const STILL_SERVED: Exception = Exception::new("the session is still served after DELETE", NOBODY)
+    .only_warns("DELETE only asks. A server that goes on serving the session has not ended it.");
 
 cases! { Reads:
     "mcp/sessions/id-characters" => id_characters,
-        must "T-16" on LEGACY: "A session id is visible ASCII, with no space.";
+        must "T-16" on LEGACY: "A session id is visible ASCII, with no space.", hurts(NOBODY);
     "mcp/sessions/id-unguessable" => id_unguessable,
-        should "T-17" on LEGACY: "One session's id gives no clue to another's.";
+        should "T-17" on LEGACY: "One session's id gives no clue to another's.",
+        hurts(risk(&[],
+            "Someone who has one session's id can guess another's.",
+            "Use a random id of 128 bits."));
     "mcp/sessions/missing-id-400" => missing_id,
-        should "T-18" on LEGACY: "A request without the session id that the server needs gets 400.";
+        should "T-18" on LEGACY: "A request without the session id that the server needs gets 400.", hurts(NOBODY);
+    "mcp/sessions/old-headers-ignored" => old_headers_ignored,
+        should "T-11" on MODERN: "A server with no earlier revision ignores `Mcp-Session-Id` and `Last-Event-ID`.", hurts(NOBODY);
+    "mcp/sessions/none-issued" => none_issued,
+        should "T-11" on MODERN: "A server with no earlier revision neither issues nor echoes a session id.", hurts(NOBODY);
+
+    Disturbs:
     "mcp/sessions/ended-404" => ended,
         must "T-19" on LEGACY: "The id of an ended session gets 404, which tells the client to start a new one.",
+        hurts(risk(&[Client::ClaudeAi],
+            "After a restart or an idle hour, every call fails until the user reconnects by hand.",
+            "Answer an unknown session id with 404.")
+            .reported("https://github.com/DAWNCR0W/affine-mcp-server/issues/301")),
         except(&[STILL_SERVED]);
-    "mcp/sessions/old-headers-ignored" => old_headers_ignored,
-        should "T-11" on MODERN: "A server with no earlier revision ignores `Mcp-Session-Id` and `Last-Event-ID`.";
-    "mcp/sessions/none-issued" => none_issued,
-        should "T-11" on MODERN: "A server with no earlier revision neither issues nor echoes a session id.";
+
+    Concludes:
+    "mcp/sessions/kept" => kept,
+        advice "FIELD-11" on LEGACY: "A session lasts while its client uses it. One restart may end it, but not request after request.",
+        hurts(breaks(
+            "Requests fail at random, and clients have to connect again and again.",
+            "Send all of a session to one replica, share sessions between replicas, or issue no session id.")
+            .reported("https://github.com/getnao/nao/issues/925"));
 }
 
 async fn shared_id(target: &Target) -> Outcome<Vec<u8>> {
@@ -75,7 +93,7 @@ async fn id_unguessable(target: &Target) -> Outcome {
 async fn missing_id(target: &Target) -> Outcome {
     shared_id(target).await?;
     let reply = send_modified(target, |request| {
-        request.without("mcp-session-id").remark("no session id")
+        request.without(SESSION_HEADER).remark("no session id")
     })
     .await?;
     skip_unless(
@@ -98,7 +116,7 @@ async fn ended(target: &Target) -> Outcome {
     )?;
 
     let request = ordinary(&session)
-        .unusual()
+        .header(SESSION_HEADER, session.id().unwrap_or_default())
         .remark("the ended session's id");
     let reply = target.send(request).await?;
     reply
@@ -110,7 +128,7 @@ async fn with_old_headers(target: &Target) -> Outcome<Rc<Reply>> {
     skip_unless_modern_only(target)?;
     send_modified_once(target, "a session id and an event id", |request| {
         request
-            .header("mcp-session-id", "mcp-conform-old-session")
+            .header(SESSION_HEADER, "mcp-conform-old-session")
             .header("last-event-id", "1")
     })
     .await
@@ -127,6 +145,27 @@ async fn none_issued(target: &Target) -> Outcome {
     ];
     let is_issued = replies
         .iter()
-        .any(|reply| reply.headers.contains_key("mcp-session-id"));
+        .any(|reply| reply.headers.contains_key(SESSION_HEADER));
     expect(!is_issued, "Mcp-Session-Id in the answer", "none", "an id")
+}
+
+async fn kept(target: &Target) -> Outcome {
+    skip_unless(
+        open_sessions::was_any_opened(&target.run),
+        "the server has no sessions",
+    )?;
+    if !health::stops(&target.run).contains(&Trouble::SessionsKeepGettingLost) {
+        return Ok(());
+    }
+    let losses = open_sessions::losses(&target.run);
+    let actual = format!(
+        "{} losses, each after the last had been made good",
+        losses.len()
+    );
+    target.record(losses);
+    Err(Stop::violation(
+        "the sessions of this run",
+        "to last until it ends them",
+        actual,
+    ))
 }

@@ -24,7 +24,7 @@ pub(super) fn of(requirement: &Requirement) -> String {
         ("PR", _) => "server/prompts",
         ("U", 1) => "server/utilities/completion",
         ("U", 2 | 3) => "server/utilities/logging",
-        ("U", 4) => "basic/patterns/progress",
+        ("U", 4) => by_era("basic/utilities/progress", "basic/patterns/progress"),
         ("U", _) => "basic/patterns/subscriptions",
         ("PAGE", _) => "server/utilities/pagination",
         ("C", 5) => "basic/patterns/mrtr",
@@ -37,7 +37,10 @@ pub(super) fn of(requirement: &Requirement) -> String {
             "basic/authorization",
             "basic/authorization/security-considerations",
         ),
-        ("AUTH", 28) => "basic/authorization/client-registration",
+        ("AUTH", 28) => by_era(
+            "basic/authorization",
+            "basic/authorization/client-registration",
+        ),
         ("AUTH", _) => "basic/authorization",
         _ => return "the behaviour of real clients".into(),
     };

@@ -4,40 +4,54 @@ use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Duration;
 
-use http::Method;
-
-use super::probe::{A_MOMENT, control, handshake_reply, send_for_any_status, send_modified};
+use super::probe::{A_MOMENT, control, handshake_reply, send_get, send_modified};
 use crate::engine::Target;
-use crate::model::{Outcome, Stop, expect, skip_unless};
+use crate::model::{Client, Except, Exception, NOBODY, Outcome, Stop, expect, risk, skip_unless};
 use crate::transport::{Ending, Reply};
 
 /// Waited out only by a stream that stays open after its response.
 const TIME_TO_END: Duration = Duration::from_secs(2);
 
+const GETS_A_PAGE: Exception = Exception::new(
+    "the answer is a success that is no event stream",
+    risk(
+        &[Client::ClaudeCode],
+        "Clients take it for a stream that ended, and reconnect every second for ever.",
+        "Answer GET with 405.",
+    )
+    .reported("https://github.com/f/prompts.chat/pull/1117"),
+);
+
 cases! { Reads:
     "mcp/streams/get" => get,
-        must "T-10" on LEGACY: "GET opens an event stream, or gets 405. Anything else has clients reconnect for ever.";
+        must "T-10" on LEGACY: "GET opens an event stream, or gets 405. Anything else has clients reconnect for ever.",
+        hurts(risk(&[Client::Cursor],
+            "Some clients take the connection for broken, and reconnect for ever.",
+            "Answer GET with 405.")
+            .reported("https://github.com/punkpeye/mcp-proxy/pull/62")),
+        except(&[GETS_A_PAGE]);
     "mcp/streams/get-sends-headers" => get_sends_headers,
-        advice "FIELD-01" on LEGACY: "The answer to GET starts at once. Clients wait for its headers as they connect.";
+        advice "FIELD-01" on LEGACY: "The answer to GET starts at once. Clients wait for its headers as they connect.",
+        hurts(risk(&[Client::GoSdk],
+            "A client that waits for the stream as it connects hangs.",
+            "Flush the headers, or send an SSE comment, before the first event.")
+            .reported("https://github.com/modelcontextprotocol/go-sdk/issues/633"));
     "mcp/streams/get-has-no-responses" => get_has_no_responses,
-        must "T-10" on LEGACY: "A new GET stream carries no JSON-RPC response.";
+        must "T-10" on LEGACY: "A new GET stream carries no JSON-RPC response.", hurts(NOBODY);
     "mcp/streams/ends-after-response" => ends_after_response,
-        should "T-05": "A stream that answers a request ends after the response.";
+        should "T-05": "A stream that answers a request ends after the response.",
+        hurts(risk(&[],
+            "A client that reads each stream to its end hangs.",
+            "End the stream after the response.")
+            .reported("https://github.com/Epistates/turbomcp/pull/21"));
     "mcp/streams/priming-event" => priming_event,
-        should "T-06" on ONLY_11: "A stream that answers a request opens with an event id and no data, so that a client can resume it.";
+        should "T-06" on ONLY_11: "A stream that answers a request opens with an event id and no data, so that a client can resume it.", hurts(NOBODY);
     "mcp/streams/event-ids-unique" => event_ids_unique,
-        must "T-07" on LEGACY: "No two events of a session have the same id.";
+        must "T-07" on LEGACY: "No two events of a session have the same id.", hurts(NOBODY);
 }
 
 async fn get_reply(target: &Target) -> Outcome<Rc<Reply>> {
-    let listen = async |target: &Target| {
-        let request = target
-            .session()
-            .await?
-            .bare(Method::GET)
-            .listen_for(A_MOMENT);
-        Ok(send_for_any_status(target, request).await?)
-    };
+    let listen = async |target: &Target| send_get(target, A_MOMENT, |request| request).await;
     target.shared("GET", listen).await
 }
 
@@ -47,12 +61,10 @@ async fn get(target: &Target) -> Outcome {
         reply.ending != Ending::Silent,
         "GET was not answered in time",
     )?;
-    if matches!(reply.status, 502..=504 | 520..=530) {
-        return Err(Stop::inconclusive(format!(
-            "a gateway answered GET with {}",
-            reply.status
-        )));
-    }
+    skip_unless(
+        reply.status != 409,
+        "another GET stream is open, and the server allows only one",
+    )?;
     let holds = reply.status == 405 || (reply.is_success() && reply.is_stream());
     expect(
         holds,
@@ -60,6 +72,7 @@ async fn get(target: &Target) -> Outcome {
         "an event stream, or 405",
         reply.summary(),
     )
+    .under_if(reply.is_success(), GETS_A_PAGE)
 }
 
 async fn get_sends_headers(target: &Target) -> Outcome {
@@ -70,7 +83,6 @@ async fn get_sends_headers(target: &Target) -> Outcome {
         "headers",
         "none within --timeout",
     )
-    .map_err(|stop| stop.hint("Flush the headers, or send an SSE comment, before the first event."))
 }
 
 async fn get_has_no_responses(target: &Target) -> Outcome {

@@ -9,39 +9,83 @@ use crate::engine::Target;
 use crate::mcp::Feature::Tools;
 use crate::mcp::shape::{Field, NULL_MEMBER};
 use crate::mcp::{Listing, schema};
-use crate::model::{Except, Exception, Outcome, Stop, skip_unless, worst, worst_or_skip};
+use crate::model::{
+    Client, Consequence, Except, Exception, NOBODY, Outcome, Stop, breaks, risk, skip_unless,
+    worst, worst_or_skip,
+};
 
 const HEADER_MARK: &str = "x-mcp-header";
 /// More headers than any HTTP server takes. Marks beyond these go unchecked.
 const MAX_MARKS: usize = 1000;
 
-const INVALID_FORMAT: Exception = Exception::warns(
-    "only a format is broken, as by a pattern that does not compile",
-    "A pattern may use syntax that another engine has, and formats only annotate.",
+const UNLOADABLE_OUTPUT: Consequence = breaks(
+    "Clients compile `outputSchema`, so listing or calling the tool fails.",
+    "Correct the schema at the place shown.",
 );
-const INDIRECT_TYPE: Exception = Exception::warns(
+const INVALID_INPUT: Consequence = risk(
+    &[Client::ClaudeCode, Client::ClaudeAi, Client::Openai],
+    "Model APIs refuse the schema, and the tool or all tools are lost.",
+    "Correct the schema at the place shown.",
+)
+.reported("https://github.com/blurrah/mcp-graphql/issues/14");
+const DROPPED_TOOL: Consequence = breaks(
+    "Clients on this revision drop the tool from their list.",
+    "Mark only top-level strings, integers and booleans, each with a name of its own.",
+);
+const IN_AN_INPUT: Exception = Exception::new("the schema is an `inputSchema`", INVALID_INPUT);
+const FORMAT_IN_AN_INPUT: Exception = Exception::new(
+    "only a format is broken, as by a pattern that does not compile, in an `inputSchema`",
+    INVALID_INPUT,
+)
+.only_warns("A pattern may use syntax that another engine has, and formats only annotate.");
+const FORMAT_IN_AN_OUTPUT: Exception = Exception::new(
+    "only a format is broken, in an `outputSchema`",
+    UNLOADABLE_OUTPUT,
+)
+.only_warns("A pattern may use syntax that another engine has, and formats only annotate.");
+const REMOTE_INPUT: Exception = Exception::new("the reference is in an `inputSchema`", NOBODY);
+const INDIRECT_TYPE: Exception = Exception::new(
     "the argument's type is a union, or is given by reference",
-    "Nothing says how such a type is to be read.",
-);
+    DROPPED_TOOL,
+)
+.only_warns("Nothing says how such a type is to be read.");
 
 cases! { Reads:
     "mcp/tools/input-schema-object" => each_item(Tools, |tool| describes_an_object(&tool.get("inputSchema"))),
-        must "TOOL-02": "A tool has an `inputSchema` whose type is \"object\".";
+        must "TOOL-02": "A tool has an `inputSchema` whose type is \"object\".",
+        hurts(breaks(
+            "Clients refuse the whole list of tools for this one.",
+            "Give each tool an `inputSchema` with `\"type\": \"object\"`, also if it takes no argument."));
     "mcp/tools/output-schema-object" => output_schema_object,
         must "TOOL-06" on FROM_06_TO_11: "An `outputSchema` has the type \"object\".",
+        hurts(breaks(
+            "Clients refuse the whole list of tools for this one.",
+            "Wrap the output in an object.")),
         except(&[NULL_MEMBER]);
     "mcp/tools/schemas-valid" => schemas_valid,
         must "TOOL-03" on SINCE_11: "A tool's schemas are valid in the dialect that they name, or else in 2020-12.",
-        except(&[INVALID_FORMAT]);
+        hurts(UNLOADABLE_OUTPUT),
+        except(&[IN_AN_INPUT, FORMAT_IN_AN_INPUT, FORMAT_IN_AN_OUTPUT]);
     "mcp/tools/header-marks" => header_marks,
         must "TOOL-17" on MODERN: "Each `x-mcp-header` is a distinct header name, on a string, integer or boolean that only `properties` lead to.",
+        hurts(DROPPED_TOOL),
         except(&[INDIRECT_TYPE]);
     "mcp/tools/no-top-level-combinator" => each_item(Tools, no_top_level_combinator),
-        advice "FIELD-05": "An `inputSchema` has no `oneOf`, `anyOf` or `allOf` at its top. Model APIs refuse the whole conversation otherwise.";
+        advice "FIELD-05": "An `inputSchema` has no `oneOf`, `anyOf` or `allOf` at its top. Model APIs refuse the whole conversation otherwise.",
+        hurts(risk(&[Client::ClaudeCode, Client::ClaudeAi, Client::Openai],
+            "Model APIs refuse every request of the conversation.",
+            "Move the union into a property.")
+            .reported("https://github.com/langchain-ai/langchainjs/issues/9804"));
     "mcp/tools/properties-typed" => each_item(Tools, properties_typed),
-        advice "FIELD-06": "Each argument has a type. Clients send an untyped one as a string.";
+        advice "FIELD-06": "Each argument has a type. Clients send an untyped one as a string.",
+        hurts(risk(&[Client::ClaudeCode],
+            "Numbers and objects reach the tool as strings.",
+            "Give the argument a `type`.")
+            .reported("https://github.com/anthropics/claude-code/issues/82652"));
     "mcp/tools/schemas-self-contained" => schemas_self_contained,
-        advice "FIELD-09": "A tool's schemas hold all that they refer to. Clients do not fetch a remote `$ref`.";
+        advice "FIELD-09": "A tool's schemas hold all that they refer to. Clients do not fetch a remote `$ref`.",
+        hurts(UNLOADABLE_OUTPUT),
+        except(&[REMOTE_INPUT]);
 }
 
 fn describes_an_object(schema: &Field<'_>) -> Outcome {
@@ -64,29 +108,40 @@ async fn schemas_valid(target: &Target) -> Outcome {
     let listing = Listing::clone(&listing);
     schema::bounded(move || {
         let tools = items(&listing, Tools)?;
-        let schemas = tools
-            .iter()
-            .flat_map(|tool| [tool.get("inputSchema"), tool.get("outputSchema")]);
-        worst_or_skip(
-            schemas.map(|schema| valid_in_its_dialect(&schema)),
-            "no schema is in a dialect that the harness knows",
-        )
+        let checks = tools.iter().flat_map(|tool| {
+            [
+                valid_in_its_dialect(
+                    &tool.get("inputSchema"),
+                    Some(IN_AN_INPUT),
+                    FORMAT_IN_AN_INPUT,
+                ),
+                valid_in_its_dialect(&tool.get("outputSchema"), None, FORMAT_IN_AN_OUTPUT),
+            ]
+        });
+        worst_or_skip(checks, "no schema is in a dialect that the harness knows")
     })
     .await?
 }
 
 async fn schemas_self_contained(target: &Target) -> Outcome {
     let listing = listing(target, Tools).await?;
-    for tool in items(&listing, Tools)? {
-        for part in [tool.get("inputSchema"), tool.get("outputSchema")] {
+    let tools = items(&listing, Tools)?;
+    // Output schemas go first, since clients compile those.
+    for member in ["outputSchema", "inputSchema"] {
+        for part in tools.iter().map(|tool| tool.get(member)) {
             let is_incomplete = schema::needs_fetching(part.value()).await?;
-            part.expect(!is_incomplete, "only local `$ref`s", "a remote one")?;
+            part.expect(!is_incomplete, "only local `$ref`s", "a remote one")
+                .under_if(member == "inputSchema", REMOTE_INPUT)?;
         }
     }
     Ok(())
 }
 
-fn valid_in_its_dialect(schema: &Field<'_>) -> Outcome {
+fn valid_in_its_dialect(
+    schema: &Field<'_>,
+    usually: Option<Exception>,
+    for_a_format: Exception,
+) -> Outcome {
     skip_unless(schema.value().is_object(), "")?;
     let dialect = schema.value()["$schema"]
         .as_str()
@@ -110,9 +165,11 @@ fn valid_in_its_dialect(schema: &Field<'_>) -> Outcome {
         jsonschema::error::ValidationErrorKind::Format { .. }
     );
     let actual = format!("an invalid `{}`", error.instance_path());
-    schema
-        .expect(false, "a valid schema", actual)
-        .under_if(is_format, INVALID_FORMAT)
+    let exception = is_format.then_some(for_a_format).or(usually);
+    exception.into_iter().fold(
+        schema.expect(false, "a valid schema", actual),
+        Except::under,
+    )
 }
 
 fn no_top_level_combinator(tool: &Field<'_>) -> Outcome {

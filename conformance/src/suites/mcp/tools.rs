@@ -13,34 +13,60 @@ use crate::engine::Target;
 use crate::mcp::Feature::Tools;
 use crate::mcp::codes::INVALID_PARAMS;
 use crate::mcp::shape::{Field, NULL_MEMBER, named};
-use crate::model::{Outcome, expect, skip_unless, worst, worst_or_skip};
+use crate::model::{
+    Client, NOBODY, Outcome, breaks, expect, risk, skip_unless, worst, worst_or_skip,
+};
 
 cases! { Reads:
     "mcp/tools/declared" => declared(Tools),
-        must "TOOL-01": "A server that has tools declares the `tools` capability.";
+        must "TOOL-01": "A server that has tools declares the `tools` capability.",
+        hurts(breaks(
+            "Clients never ask for the tools, so users see none.",
+            "Add `\"tools\": {}` to the capabilities."));
     "mcp/tools/list" => lists(Tools),
-        must "TOOL-01": "Each page of `tools/list` has an array of `tools`.";
+        must "TOOL-01": "Each page of `tools/list` has an array of `tools`.",
+        hurts(breaks(
+            "Clients cannot list the tools.",
+            "Return `{\"tools\": [...]}`, also when there is none."));
     "mcp/tools/definition" => each_item(Tools, named),
         must "TOOL-02": "A tool's name is a string, and so is its description if it has one.",
+        hurts(breaks(
+            "Clients refuse the whole list of tools for this one.",
+            "Give each tool a string `name`, and a string or nothing for `description`.")),
         except(&[NULL_MEMBER]);
     "mcp/tools/name-format" => each_item(Tools, name_format),
-        should "TOOL-04" on SINCE_11: "A tool's name is 1 to 128 ASCII letters, digits, underscores, hyphens and dots.";
+        should "TOOL-04" on SINCE_11: "A tool's name is 1 to 128 ASCII letters, digits, underscores, hyphens and dots.",
+        hurts(risk(&[Client::ClaudeAi, Client::ClaudeCode, Client::Openai],
+            "Model APIs refuse the name, and no tool loads.",
+            "Use only letters, digits, `_` and `-`.")
+            .reported("https://github.com/NetApp/netapp-dataops-toolkit/issues/38"));
     "mcp/tools/name-unique" => name_unique,
-        should "TOOL-04" on SINCE_11: "No two tools have the same name.";
+        should "TOOL-04" on SINCE_11: "No two tools have the same name.",
+        hurts(risk(&[Client::ClaudeCode],
+            "The model API refuses every request of the conversation.",
+            "Register each tool once.")
+            .reported("https://github.com/kesslerio/attio-mcp-server/issues/284"));
     "mcp/tools/name-length" => each_item(Tools, name_length),
-        advice "FIELD-04": "A tool's name has at most 64 characters. Model APIs refuse the whole conversation otherwise.";
+        advice "FIELD-04": "A tool's name has at most 64 characters. Model APIs refuse the whole conversation otherwise.",
+        hurts(risk(&[Client::ClaudeAi, Client::Openai, Client::Cursor],
+            "Model APIs refuse the name, and no tool loads.",
+            "Shorten it, leaving room for the prefix that clients add.")
+            .reported("https://github.com/ComposioHQ/composio/issues/2788"));
     "mcp/tools/annotations" => annotations,
         must "TOOL-05": "In a tool's annotations, the title is a string and each hint is a boolean.",
+        hurts(breaks(
+            "Clients refuse the whole list of tools for this one.",
+            "Make each hint a JSON boolean.")),
         except(&[NULL_MEMBER]);
     "mcp/tools/same-each-time" => same_each_time(Tools),
-        must "TOOL-15" on MODERN: "Which tools are listed does not depend on the connection or on earlier requests.",
+        must "TOOL-15" on MODERN: "Which tools are listed does not depend on the connection or on earlier requests.", hurts(NOBODY),
         only_warns(LISTS_MAY_CHANGE);
     "mcp/tools/stable-order" => stable_order,
-        should "TOOL-16" on MODERN: "The same tools are listed in the same order.";
+        should "TOOL-16" on MODERN: "The same tools are listed in the same order.", hurts(NOBODY);
     "mcp/tools/unknown-tool" => unknown_tool,
-        advice "TOOL-10": "A call to a tool that does not exist gets -32602, and not a result.";
+        advice "TOOL-10": "A call to a tool that does not exist gets -32602, and not a result.", hurts(NOBODY);
     "mcp/tools/call-without-name" => call_without_name,
-        advice "TOOL-11": "A call that names no tool gets a JSON-RPC error.";
+        advice "TOOL-11": "A call that names no tool gets a JSON-RPC error.", hurts(NOBODY);
 }
 
 fn name_format(tool: &Field<'_>) -> Outcome {

@@ -8,24 +8,71 @@ use serde_json::{Value, json};
 
 use super::probe::{control, ordinary, send_modified, skip_unless_modern_only};
 use crate::engine::Target;
-use crate::model::{Outcome, expect, skip_unless};
+use crate::model::{
+    Client, Except, Exception, NOBODY, Outcome, breaks, expect, harm, risk, skip_unless,
+};
 use crate::transport::Reply;
+
+const GETS_200: Exception = Exception::new(
+    "the answer is 200",
+    risk(
+        &[Client::Codex],
+        "Some clients expect a message in a 200, and fail to connect.",
+        "Answer a notification with 202 and no body.",
+    )
+    .reported("https://github.com/WordPress/mcp-adapter/issues/125"),
+)
+.reported_by("mcp/transport/notification-202");
+const GETS_204: Exception = Exception::new(
+    "the answer is 204",
+    risk(
+        &[Client::Browser],
+        "The MCP Inspector's proxy fails on it.",
+        "Answer a notification with 202 and no body.",
+    )
+    .reported("https://github.com/modelcontextprotocol/typescript-sdk/issues/1303"),
+)
+.reported_by("mcp/transport/notification-202");
+const BODY_ON_202: Exception = Exception::new("the answer is 202 with a body", NOBODY)
+    .reported_by("mcp/transport/notification-202");
+
+/// The same flaws, in the answer to a message that clients do not send.
+pub(super) const HARMLESS_ACKNOWLEDGEMENTS: &[Exception] = &[
+    Exception {
+        consequence: NOBODY,
+        ..GETS_200
+    },
+    Exception {
+        consequence: NOBODY,
+        ..GETS_204
+    },
+    BODY_ON_202,
+];
 
 cases! { Reads:
     "mcp/transport/utf-8" => utf_8,
-        must "T-01": "Messages are read and written as UTF-8.";
+        must "T-01": "Messages are read and written as UTF-8.",
+        hurts(harm(
+            "Text beyond ASCII is garbled on its way through the server.",
+            "Decode the body as UTF-8, whatever `Content-Type` says."));
     "mcp/transport/notification-202" => notification_202,
-        must "T-03" on LEGACY: "An accepted notification gets 202 and no body.";
+        must "T-03" on LEGACY: "An accepted notification gets 202 and no body.",
+        hurts(breaks(
+            "Clients take the refusal for a failed handshake, and cannot connect.",
+            "Answer `notifications/initialized` with 202 and no body.")),
+        except(&[GETS_200, GETS_204, BODY_ON_202]);
     "mcp/transport/unknown-notification" => unknown_notification,
-        must "T-04": "A notification is accepted with 202, or else refused with an HTTP error.";
+        must "T-04": "A notification is accepted with 202, or else refused with an HTTP error.", hurts(NOBODY),
+        except(HARMLESS_ACKNOWLEDGEMENTS);
     "mcp/transport/batch-requests" => batch_requests,
-        must "T-12" on ONLY_03: "Each request in a batch gets its response.";
+        must "T-12" on ONLY_03: "Each request in a batch gets its response.", hurts(NOBODY);
     "mcp/transport/batch-notifications" => batch_notifications,
-        must "T-12" on ONLY_03: "A batch that holds only notifications gets 202.";
+        must "T-12" on ONLY_03: "A batch that holds only notifications gets 202.", hurts(NOBODY),
+        except(HARMLESS_ACKNOWLEDGEMENTS);
     "mcp/transport/get-405" => method_not_allowed(Method::GET),
-        should "T-11" on MODERN: "A server with no earlier revision answers GET with 405.";
+        should "T-11" on MODERN: "A server with no earlier revision answers GET with 405.", hurts(NOBODY);
     "mcp/transport/delete-405" => method_not_allowed(Method::DELETE),
-        should "T-11" on MODERN: "A server with no earlier revision answers DELETE with 405.";
+        should "T-11" on MODERN: "A server with no earlier revision answers DELETE with 405.", hurts(NOBODY);
 }
 
 async fn utf_8(target: &Target) -> Outcome {
@@ -122,16 +169,16 @@ async fn method_not_allowed(target: &Target, method: Method) -> Outcome {
 }
 
 fn expect_accepted(reply: &Reply) -> Outcome {
-    reply.expect_status(202)?;
-    expect(reply.body.is_empty(), "the body", "none", reply.summary())
+    reply
+        .expect_status(202)
+        .under_if(reply.status == 200, GETS_200)
+        .under_if(reply.status == 204, GETS_204)?;
+    expect(reply.body.is_empty(), "the body", "none", reply.summary()).under(BODY_ON_202)
 }
 
 pub(super) fn expect_accepted_or_refused(reply: &Reply) -> Outcome {
-    let holds = reply.status >= 400 || expect_accepted(reply).is_ok();
-    expect(
-        holds,
-        "the answer",
-        "202 with no body, or an HTTP error",
-        reply.summary(),
-    )
+    if reply.status >= 400 {
+        return Ok(());
+    }
+    expect_accepted(reply)
 }

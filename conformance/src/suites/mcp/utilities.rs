@@ -10,31 +10,34 @@ use crate::engine::Target;
 use crate::mcp::Feature;
 use crate::mcp::codes::{INVALID_PARAMS, METHOD_NOT_FOUND};
 use crate::mcp::shape::Field;
-use crate::model::{Except, Exception, Outcome, Stop, expect, expect_eq, skip_unless, worst};
+use crate::model::{
+    Except, Exception, NOBODY, Outcome, Stop, expect, expect_eq, skip_unless, worst,
+};
 use crate::transport::{Ending, Reply};
 
 const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 const SUBSCRIPTION_ID: &str = "mcp-conform-subscription";
 
-const COMPLETES_NOTHING: Exception = Exception::warns(
+const COMPLETES_NOTHING: Exception = Exception::new(
     "the server completes nothing, but does not answer -32601",
-    "The specification has that code only as a SHOULD.",
-);
+    NOBODY,
+)
+.only_warns("The specification has that code only as a SHOULD.");
 
 cases! { Reads:
     "mcp/utilities/completion" => completion,
-        must "U-01": "A completion has at most 100 values, and each is a string.";
+        must "U-01": "A completion has at most 100 values, and each is a string.", hurts(NOBODY);
     "mcp/utilities/completion-declared" => completion_declared,
-        must "U-01": "A server that completes arguments declares `completions`. One that does not answers -32601.",
+        must "U-01": "A server that completes arguments declares `completions`. One that does not answers -32601.", hurts(NOBODY),
         except(&[COMPLETES_NOTHING]);
     "mcp/utilities/log-level-invalid" => log_level_invalid,
-        should "U-02": "A log level that does not exist gets -32602.";
+        should "U-02": "A log level that does not exist gets -32602.", hurts(NOBODY);
     "mcp/utilities/subscription-acknowledged" => subscription_acknowledged,
-        must "U-05" on MODERN: "The stream of `subscriptions/listen` opens with an acknowledgement.";
+        must "U-05" on MODERN: "The stream of `subscriptions/listen` opens with an acknowledgement.", hurts(NOBODY);
     "mcp/utilities/subscription-tagged" => subscription_tagged,
-        must "U-05" on MODERN: "Each notification of a subscription carries the id of the request that opened it.";
+        must "U-05" on MODERN: "Each notification of a subscription carries the id of the request that opened it.", hurts(NOBODY);
     "mcp/utilities/subscription-filtered" => subscription_filtered,
-        must "U-05" on MODERN: "A subscription brings only the kinds of notification that were asked for.";
+        must "U-05" on MODERN: "A subscription brings only the kinds of notification that were asked for.", hurts(NOBODY);
 }
 
 /// Asks for completions of a real prompt's argument, if there is one.

@@ -2,6 +2,7 @@
 
 mod body;
 mod failure;
+mod pools;
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -11,56 +12,50 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use tokio::time::{Instant, sleep, timeout_at};
 
 pub(crate) use self::body::MAX_BODY_BYTES;
-use super::{Ending, Limit, Reply, Request, Trouble};
+pub(crate) use self::failure::speaks_http2;
+use self::pools::Pools;
+use super::{Ending, Limit, Reply, Request, SESSION_HEADER, Trouble};
 use crate::config::Config;
-use crate::model::UsageError;
+use crate::secret::Scrubber;
 
 const MAX_RESUMPTIONS: usize = 5;
 
 pub(crate) struct Http {
-    pool: reqwest::Client,
+    pools: Pools,
+    scrubber: Scrubber,
     config: Rc<Config>,
     leaves_events_open: Cell<bool>,
 }
 
 impl Http {
-    pub(crate) fn new(config: Rc<Config>) -> Result<Self, UsageError> {
-        // This fails only if the program has already chosen a provider, which will do.
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but builds anywhere"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("mcp-conform/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            // Node closes idle connections after 5 s, and reusing one just then looks like a reset.
-            .pool_idle_timeout(Duration::from_secs(1))
-            .retry(reqwest::retry::never());
-        if config.is_loopback() {
-            builder = builder.no_proxy();
-        }
-        let pool = builder.build().map_err(|error| {
-            UsageError(format!(
-                "cannot set up HTTPS: {}",
-                failure::root_cause(&error)
-            ))
-        })?;
-        Ok(Self {
-            pool,
+    pub(crate) fn new(config: Rc<Config>) -> Self {
+        Self {
+            pools: Pools::default(),
+            scrubber: config.scrubber(),
             config,
             leaves_events_open: Cell::new(false),
-        })
+        }
     }
 
-    /// The connections, for another client to use.
-    pub(crate) fn pool(&self) -> reqwest::Client {
-        self.pool.clone()
+    /// The connections to the target, for another client to use.
+    pub(crate) fn pool(&self) -> Result<reqwest::Client, Trouble> {
+        self.pools.get(&self.config.url, &self.config)
     }
 
-    /// Sends a request, and fetches the rest of a stream that the server closed before its
-    /// response, as the `initialize` revisions allow once an event has had an id.
+    /// Has later requests use new connections.
+    pub(crate) fn reconnect(&self) {
+        self.pools.clear();
+    }
+
     pub(crate) async fn send(&self, request: &Request) -> Result<Reply, Trouble> {
+        let mut reply = self.send_and_resume(request).await?;
+        reply.note_complaint(&self.scrubber);
+        Ok(reply)
+    }
+
+    /// Fetches the rest of a stream that the server closed before its response, as the
+    /// `initialize` revisions allow once an event has had an id.
+    async fn send_and_resume(&self, request: &Request) -> Result<Reply, Trouble> {
         let mut reply = self.send_once(request).await?;
         let is_legacy = request
             .revision
@@ -78,13 +73,13 @@ impl Http {
                 .clone()
                 .header("last-event-id", last_id)
                 .without("content-type");
-            if let Some(session) = reply.headers.get("mcp-session-id") {
-                again = again.header("mcp-session-id", session);
+            if let Some(session) = reply.headers.get(SESSION_HEADER) {
+                again = again.header(SESSION_HEADER, session);
             }
             again.method = Method::GET;
             let rest = self.send_once(&again).await?;
             if !rest.is_stream() {
-                return Trouble::in_reply(&rest, request).map_or(Ok(reply), Err);
+                return Trouble::in_reply(&rest, &again).map_or(Ok(reply), Err);
             }
             reply.events.extend(rest.events);
             reply.messages.extend(rest.messages);
@@ -106,7 +101,10 @@ impl Http {
         } else {
             request.bytes()
         };
-        let builder = self.pool.request(request.method.clone(), url.clone());
+        let builder = self
+            .pools
+            .get(url, &self.config)?
+            .request(request.method.clone(), url.clone());
         let deadline = Instant::now() + request.timeout.unwrap_or(self.config.timeout);
         let response = match timeout_at(deadline, builder.headers(headers).body(body).send()).await
         {
@@ -121,7 +119,11 @@ impl Http {
     }
 
     fn headers(&self, request: &Request, is_target: bool) -> Result<HeaderMap, Trouble> {
-        let extra = self.config.headers.iter().filter(|_| is_target);
+        let extra = self
+            .config
+            .headers
+            .iter()
+            .filter(|(name, _)| is_target && !request.leaves_out(name));
         let extra = extra.map(|(name, value)| (name, value.expose().as_bytes()));
         let own = request
             .headers
@@ -140,7 +142,7 @@ impl Http {
         }
         if !is_target {
             headers.remove("authorization");
-            headers.remove("mcp-session-id");
+            headers.remove(SESSION_HEADER);
         }
         Ok(headers)
     }

@@ -1,0 +1,175 @@
+//! Who is hurt when a rule is broken, and how we know.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+/// How much a finding matters, whatever the level of its rule. Worse ones compare greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Impact {
+    /// The specification says so, and nobody is known to suffer.
+    Letter,
+    /// It hurts in some clients, or only in unusual use.
+    Risk,
+    /// Ordinary use fails in an official SDK's client, or in most clients.
+    Breaks,
+    /// Someone gets access, data is lost, garbled or stale, the server dies, or a contract is broken.
+    Harm,
+}
+
+impl fmt::Display for Impact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Letter => "letter",
+            Self::Risk => "risk",
+            Self::Breaks => "breaks",
+            Self::Harm => "harm",
+        })
+    }
+}
+
+/// A client that a risk can name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Client {
+    ClaudeCode,
+    /// Claude on the web, the desktop and phones
+    ClaudeAi,
+    /// ChatGPT and the OpenAI API
+    Openai,
+    Codex,
+    /// Gemini CLI and the Gemini API
+    Gemini,
+    Cursor,
+    Vscode,
+    /// Copilot CLI and Copilot Studio
+    Copilot,
+    /// Any client in a web page, such as the MCP Inspector
+    Browser,
+    GoSdk,
+    JavaSdk,
+}
+
+impl Client {
+    pub(crate) fn join(clients: &[Self]) -> String {
+        let names: Vec<_> = clients.iter().map(Self::to_string).collect();
+        names.join(", ")
+    }
+}
+
+impl fmt::Display for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What an impact rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Evidence {
+    Clause,
+    Exchange,
+    /// An official client fails on a server with this fault, in a test.
+    RealClients,
+    /// The address of a public report.
+    Report(&'static str),
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Clause => "the clause alone",
+            Self::Exchange => "the exchange itself",
+            Self::RealClients => "official clients fail on it in a test (docs/client-evidence.md)",
+            Self::Report(url) => url,
+        })
+    }
+}
+
+impl Serialize for Evidence {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// What comes of breaking a rule in some way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Consequence {
+    pub impact: Impact,
+    /// Those for which a risk blocks. Empty for one that needs unusual use.
+    pub clients: &'static [Client],
+    /// A sentence on who is hurt, and how.
+    pub hurts: &'static str,
+    /// A sentence on the likely fix, or nothing if the rule says it all.
+    pub fix: &'static str,
+    pub evidence: Evidence,
+    /// One observation proves it, so it is reported even if it does not happen again.
+    #[serde(skip)]
+    pub(crate) needs_no_repeat: bool,
+}
+
+/// Only the letter of the specification is broken.
+pub const NOBODY: Consequence = Consequence {
+    impact: Impact::Letter,
+    clients: &[],
+    hurts: "Nobody is known to suffer from this.",
+    fix: "",
+    evidence: Evidence::Clause,
+    needs_no_repeat: false,
+};
+
+/// An [`Impact::Harm`], which the exchange shows.
+pub const fn harm(hurts: &'static str, fix: &'static str) -> Consequence {
+    Consequence {
+        impact: Impact::Harm,
+        hurts,
+        fix,
+        evidence: Evidence::Exchange,
+        ..NOBODY
+    }
+}
+
+/// An [`Impact::Breaks`], which a test with real clients shows unless a report is named.
+pub const fn breaks(hurts: &'static str, fix: &'static str) -> Consequence {
+    Consequence {
+        impact: Impact::Breaks,
+        ..harm(hurts, fix).tested()
+    }
+}
+
+/// An [`Impact::Risk`], which the exchange shows unless a report or a test is named.
+pub const fn risk(
+    clients: &'static [Client],
+    hurts: &'static str,
+    fix: &'static str,
+) -> Consequence {
+    Consequence {
+        impact: Impact::Risk,
+        clients,
+        ..harm(hurts, fix)
+    }
+}
+
+impl Consequence {
+    /// Rests it on a public report.
+    pub const fn reported(mut self, url: &'static str) -> Self {
+        self.evidence = Evidence::Report(url);
+        self
+    }
+
+    /// Rests it on a test in which an official client fails.
+    pub const fn tested(mut self) -> Self {
+        self.evidence = Evidence::RealClients;
+        self
+    }
+
+    /// For what no passing trouble could imitate, such as another caller's data.
+    pub const fn at_first_sight(mut self) -> Self {
+        self.needs_no_repeat = true;
+        self
+    }
+}
