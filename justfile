@@ -14,7 +14,7 @@ test_threads := env("RUST_TEST_THREADS", "$((2 * " + num_cpus() + "))")
 default:
     @just --list --unsorted
 
-# Judge the real Worker under wrangler dev; extra flags go to `mcp-conform run`
+# Judge the real Worker under wrangler dev; extra flags go to `mcp-conform check`
 [no-exit-message]
 conform *flags:
     @{{ xtask }} conform "$@"

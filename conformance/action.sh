@@ -22,8 +22,10 @@ split() {
 
 # GitHub does not enforce `required`.
 [ -n "$INPUT_URL" ] || finish 2 "The url input is empty."
+command=${INPUT_COMMAND:-run}
+[ "$command" = check ] || [ "$command" = run ] || finish 2 "The command input must be check or run."
 split "$INPUT_ARGS"
-run=(run "${words[@]}" --report "junit=$reports/junit.xml" --report "json=$reports/report.json" --report "markdown=$reports/report.md")
+run=("$command" "${words[@]}" --report "junit=$reports/junit.xml" --report "json=$reports/report.json" --report "markdown=$reports/report.md")
 split "$INPUT_DIFF_ARGS"
 diff=(diff "${words[@]}" --format markdown)
 [ -z "$INPUT_BASELINE" ] || run+=("--baseline=$INPUT_BASELINE")

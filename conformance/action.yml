@@ -8,6 +8,9 @@ inputs:
   url:
     description: The endpoint, as in http://127.0.0.1:8000/mcp
     required: true
+  command:
+    description: "`check` fails only for what would hurt someone. `run` holds the server to the letter of the specification."
+    default: run
   token:
     description: The bearer token, or the read token. The default is MCP_TOKEN.
   write-token:
@@ -19,7 +22,7 @@ inputs:
   contract:
     description: The contract file for the server's own tools
   args:
-    description: More flags for `mcp-conform run`. Quotes group words, and nothing is expanded.
+    description: More flags for that command. Quotes group words, and nothing is expanded.
   snapshot:
     description: A file from `mcp-conform snapshot`. A breaking change since then fails the step.
   diff-args:
@@ -47,6 +50,7 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         INPUT_URL: ${{ inputs.url }}
+        INPUT_COMMAND: ${{ inputs.command }}
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_WRITE_TOKEN: ${{ inputs.write-token }}
         INPUT_SPAWN: ${{ inputs.spawn }}

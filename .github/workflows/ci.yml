@@ -46,6 +46,7 @@ jobs:
           WRITE_TOKEN: write-token-for-this-job-only
         with:
           url: http://127.0.0.1:8787/mcp
+          command: check
           spawn: ./just dev
           token: read-token-for-this-job-only
           write-token: write-token-for-this-job-only

@@ -23,7 +23,7 @@ pub fn judge(env: Option<&str>, flags: &[OsString]) -> Result<ExitCode> {
     };
     // One case can run only where a section is empty.
     let kernel = kernel.section("empty", "").start()?;
-    harness.args(["run", &kernel.url, "--allow-writes"]);
+    harness.args(["check", &kernel.url, "--allow-writes"]);
     harness.arg("--expect").arg(&kernel.artifacts);
     harness.arg("--republish").arg(kernel.republish_command()?);
     harness.env("MCP_TOKEN", &kernel.read_token);

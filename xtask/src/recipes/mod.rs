@@ -29,7 +29,7 @@ enum Recipe {
     /// Judge the real Worker under wrangler dev
     #[command(disable_help_flag = true)]
     Conform {
-        /// Flags for `mcp-conform run`
+        /// Flags for `mcp-conform check`
         #[arg(allow_hyphen_values = true)]
         flags: Vec<OsString>,
     },

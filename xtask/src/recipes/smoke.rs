@@ -15,7 +15,7 @@ use crate::{binary, signals};
 pub struct Smoke {
     /// The /mcp endpoint, or the name of a saved deployment, such as production
     url: String,
-    /// Flags for `mcp-conform run`
+    /// Flags for `mcp-conform check`
     #[arg(allow_hyphen_values = true)]
     flags: Vec<OsString>,
 }
@@ -54,11 +54,11 @@ pub fn ensure_read_only(flags: &[OsString]) -> Result<()> {
     Ok(())
 }
 
-/// `mcp-conform run`, with the endpoint's tokens. The write token lets it list the journal.
+/// `mcp-conform check`, with the endpoint's tokens. The write token lets it list the journal.
 pub fn harness(endpoint: &Endpoint) -> Result<Command> {
     let read = endpoint.token(Scope::Read)?;
     let mut harness = Command::new(binary("mcp-conform")?);
-    harness.args(["run", endpoint.url()]);
+    harness.args(["check", endpoint.url()]);
     harness.env(Scope::Read.variable(), read.secret);
     if let Some(write) = Token::find(Scope::Write, endpoint.saved())? {
         harness.env(Scope::Write.variable(), write.secret);
