@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::report::markdown::{code, section};
 
-const MAX_SHOWN_CHARS: usize = 80;
+pub(super) const MAX_SHOWN_CHARS: usize = 80;
 
 /// What a change means for a client that was written against the old server. Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -129,6 +129,22 @@ impl Log {
     fn member(&mut self, kind: &str, member: &str, old: &Value, new: &Value) {
         let from_to = || transition(member, &show(old), &show(new));
         match (kind, member) {
+            _ if fits(kind, member, old) && !fits(kind, member, new) => {
+                let detail = match new {
+                    Value::Null => format!("{member} is now null or absent, but is required"),
+                    _ => format!(
+                        "{member} is now {}, which is of the wrong JSON type",
+                        show(new)
+                    ),
+                };
+                self.add(Breaking, "", detail)
+            }
+            // What clients made of the old one is not known.
+            ("tool", "inputSchema" | "outputSchema")
+                if [old, new].iter().any(|it| !it.is_object() && !it.is_null()) =>
+            {
+                self.add(Unclassified, "", from_to())
+            }
             (_, "description" | "icons" | "name" | "title")
             | ("resource" | "template", "annotations") => {
                 self.add(Compatible, "", format!("{member} changed"))
@@ -138,7 +154,7 @@ impl Log {
             }
             (_, "mimeType") if media_type(old) == media_type(new) => {}
             (_, "mimeType") => self.add(Breaking, "", from_to()),
-            ("tool", "inputSchema") => self.schema("input", Flow::Input, old, new),
+            ("tool", "inputSchema") => self.input_schema(old, new),
             ("tool", "outputSchema") if new.is_null() => {
                 self.add(Breaking, "", "outputSchema removed")
             }
@@ -155,6 +171,23 @@ impl Log {
             _ if object(old).is_some() && object(old) == object(new) => {}
             _ => self.add(Unclassified, "", from_to()),
         }
+    }
+
+    fn input_schema(&mut self, old: &Value, new: &Value) {
+        if old.is_null() {
+            self.add(Compatible, "", "inputSchema added");
+        }
+        // The arguments are an object either way, but clients check that the schema says so.
+        if old["type"] == "object" && new.get("type").is_none() {
+            self.add(
+                Breaking,
+                "input",
+                r#"type was "object", is now unset, but is required"#,
+            );
+        }
+        let anything = json!({});
+        let old = if old.is_null() { &anything } else { old };
+        self.schema("input", Flow::Input, old, new);
     }
 
     fn schema(&mut self, root: &str, flow: Flow, old: &Value, new: &Value) {
@@ -240,6 +273,21 @@ impl Log {
             }
         }
         matched
+    }
+}
+
+/// Whether the member has the JSON type that the protocol gives it. Clients refuse any other.
+fn fits(kind: &str, member: &str, value: &Value) -> bool {
+    match (kind, member) {
+        ("tool", "inputSchema") => value.is_object(),
+        (_, "name") => value.is_string(),
+        _ if value.is_null() => true,
+        (_, "description" | "title") | ("resource" | "template", "mimeType") => value.is_string(),
+        (_, "icons") | ("prompt", "arguments") => value.is_array(),
+        (_, "_meta")
+        | ("tool", "outputSchema" | "execution")
+        | ("tool" | "resource" | "template", "annotations") => value.is_object(),
+        _ => true,
     }
 }
 

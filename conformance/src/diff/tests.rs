@@ -62,15 +62,15 @@ fn each_change_is_sorted_and_described() {
         ("/tools/search/annotations", json!({"openWorldHint": false})),
         (
             "/tools/purge",
-            json!({"inputSchema": {}, "outputSchema": {}, "annotations": {"idempotentHint": true}}),
+            json!({"inputSchema": {"type": "object"}, "outputSchema": {}, "annotations": {"idempotentHint": true}}),
         ),
         (
             "/tools/purge",
-            json!({"inputSchema": {}, "execution": {"taskSupport": "required"}}),
+            json!({"inputSchema": {"type": "object"}, "execution": {"taskSupport": "required"}}),
         ),
         (
             "/tools/purge",
-            json!({"inputSchema": {}, "_meta": {"ui": 1}}),
+            json!({"inputSchema": {"type": "object"}, "_meta": {"ui": 1}}),
         ),
         ("/resources", json!({})),
         (
@@ -105,6 +105,34 @@ fn each_change_is_sorted_and_described() {
         format!("{pointer}\n{}", lines.collect::<String>())
     });
     insta::assert_snapshot!(reports.concat());
+}
+
+#[test]
+fn a_member_of_the_wrong_json_type_is_breaking() {
+    let impacts = |pointer: &str, value: &Value| {
+        let changes = after(|view| *view.pointer_mut(pointer).unwrap() = value.clone());
+        changes.list.iter().map(|it| it.impact).collect::<Vec<_>>()
+    };
+    let values = json!([null, true, 7, "{}", [], {}]);
+    let members = [
+        ("/tools/purge/inputSchema", 0..6),
+        ("/tools/search/outputSchema", 0..5),
+        ("/tools/search/annotations", 1..5),
+        ("/tools/search/description", 4..6),
+        ("/prompts/review/arguments", 1..4),
+        ("/resources/notes:~1~1index/name", 0..3),
+    ];
+    for (pointer, wrong) in members {
+        for value in &values.as_array().unwrap()[wrong] {
+            let expected = [changes::Impact::Breaking];
+            assert_eq!(impacts(pointer, value), expected, "{pointer}: {value}");
+        }
+    }
+
+    let mut absent = server();
+    absent["read"]["tools"]["purge"] = json!({});
+    assert!(plain(&between(&server(), &absent)).contains("inputSchema is now null or absent"));
+    assert!(between(&absent, &server()).are_compatible());
 }
 
 #[test]

@@ -1,19 +1,24 @@
 //! A whole schema: its references, and the unfolding of its combinators.
 
-use std::cell::Cell;
-use std::collections::HashSet;
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ptr;
 
 use serde_json::Value;
 
-use super::keywords::{Role, role};
+use super::keywords::{Role, is_schema, role};
 use super::shape::{Kind, Shape};
 use crate::diff::Object;
 
+/// Beyond one for each JSON value in the document.
 const MAX_ALTERNATIVES: usize = 1024;
-const MAX_UNFOLDING_DEPTH: usize = 32;
-/// A schema of a few lines can unfold without end, so all work draws on this.
-const MAX_STEPS: usize = 300_000;
+pub(super) const MAX_UNFOLDING_DEPTH: usize = 32;
+/// A schema of a few lines can unfold without end, so all work draws on an allowance of steps.
+const BASE_STEPS: usize = 300_000;
+const STEPS_PER_VALUE: usize = 200;
+/// Matching a value against a pattern costs about this many steps.
+const MATCH_STEPS: usize = 100;
 
 /// Schemas that all apply to one value. None at all allows anything.
 pub(super) type AllOf<'s> = Vec<&'s Value>;
@@ -26,19 +31,30 @@ pub(super) struct Document<'s> {
     has_inner_base: bool,
     /// It has that or an anchor, so a reference that is not followed may still point into it.
     has_named_parts: bool,
+    /// How many JSON values it holds.
+    size: usize,
     steps_left: Cell<usize>,
+    /// These three remember, by address, what every branch of a union may ask about a shared part.
+    lists: RefCell<HashMap<*const [Value], HashSet<&'s Value>>>,
+    spellings: RefCell<HashMap<*const Object, u64>>,
+    sameness: RefCell<HashMap<[*const Value; 2], bool>>,
 }
 
 impl<'s> Document<'s> {
     pub(super) fn new(root: &'s Value) -> Self {
         let has_inner_base = children(root).any(|child| holds(child, &["$id"]));
+        let size = size(root);
         Self {
             root,
             has_inner_base,
             has_named_parts: has_inner_base
                 || root["$id"].is_string()
                 || holds(root, &["$anchor", "$dynamicAnchor"]),
-            steps_left: Cell::new(MAX_STEPS),
+            size,
+            steps_left: Cell::new(BASE_STEPS + size * STEPS_PER_VALUE),
+            lists: RefCell::default(),
+            spellings: RefCell::default(),
+            sameness: RefCell::default(),
         }
     }
 
@@ -60,7 +76,37 @@ impl<'s> Document<'s> {
             .ok()?;
         self.root
             .pointer(&decoded)
-            .filter(|target| target.is_object() || target.is_boolean())
+            .filter(|target| is_schema(target))
+    }
+
+    /// Whether it is a pointer into this document, with no schema at its end.
+    pub(super) fn leads_nowhere(&self, reference: &Value) -> bool {
+        let is_pointer = reference.as_str().is_some_and(|it| it.starts_with("#/"));
+        is_pointer && !self.has_inner_base && self.resolve(reference).is_none()
+    }
+
+    pub(super) fn lists(&self, list: &'s [Value], value: &Value) -> bool {
+        if let [only] = list {
+            return only == value;
+        }
+        let mut lists = self.lists.borrow_mut();
+        let set = lists.entry(ptr::from_ref(list));
+        set.or_insert_with(|| list.iter().collect()).contains(value)
+    }
+
+    /// A hash of the limits in `part`, and 0 if it has none.
+    pub(super) fn spelling(&self, part: &'s Object) -> u64 {
+        let hash = |member: (&String, &Value)| {
+            let mut hasher = DefaultHasher::new();
+            member.hash(&mut hasher);
+            hasher.finish()
+        };
+        let limits = part
+            .iter()
+            .filter(|(key, value)| matches!(role(key, value), Role::Limits | Role::Opaque(_)));
+        let mut spellings = self.spellings.borrow_mut();
+        let spelling = spellings.entry(ptr::from_ref(part));
+        *spelling.or_insert_with(|| limits.map(hash).fold(0, u64::wrapping_add))
     }
 
     /// What `schemas` allow together, as a union. None if that is too much to spell out.
@@ -69,10 +115,13 @@ impl<'s> Document<'s> {
         for schema in schemas {
             alternatives = self.product(&alternatives, &self.unfold(schema, 0)?)?;
         }
+        for parts in &alternatives {
+            self.spend(1 + listing_steps(parts))?;
+        }
         let shapes = alternatives.iter().flat_map(|parts| {
             Kind::ALL
                 .into_iter()
-                .filter_map(|kind| Shape::new(kind, parts))
+                .filter_map(|kind| Shape::new(self, kind, parts))
         });
         Some(shapes.collect())
     }
@@ -93,24 +142,8 @@ impl<'s> Document<'s> {
         {
             return Some(Vec::new());
         }
-        // Listed values are later looked up in another list, and matched against any pattern.
-        let listed = object
-            .get("enum")
-            .and_then(Value::as_array)
-            .map_or(0, Vec::len);
-        let per_value = listed / 1024
-            + if object.contains_key("pattern") {
-                100
-            } else {
-                1
-            };
-        self.spend(1 + object.len() + listed * per_value)?;
-        let branches = |keyword| {
-            let value = object
-                .get(keyword)
-                .filter(|value| role(keyword, value) == Role::Combines);
-            value.and_then(Value::as_array)
-        };
+        self.spend(1 + object.len())?;
+        let branches = |keyword| object.get(keyword).and_then(Value::as_array);
         let mut alternatives = vec![vec![object]];
         let referenced = object
             .get("$ref")
@@ -136,7 +169,7 @@ impl<'s> Document<'s> {
         left: &[Alternative<'s>],
         right: &[Alternative<'s>],
     ) -> Option<Vec<Alternative<'s>>> {
-        if left.len() * right.len() > MAX_ALTERNATIVES {
+        if left.len() * right.len() > MAX_ALTERNATIVES + self.size {
             return None;
         }
         let pairs = left
@@ -152,6 +185,12 @@ impl<'s> Document<'s> {
 
     /// Whether two pieces are spelt alike, and so is all that they refer to.
     pub(super) fn is_same(&self, mine: &'s Value, other: &Self, theirs: &'s Value) -> bool {
+        let mut sameness = self.sameness.borrow_mut();
+        let known = sameness.entry([mine, theirs].map(ptr::from_ref));
+        *known.or_insert_with(|| self.is_spelt_alike(mine, other, theirs))
+    }
+
+    fn is_spelt_alike(&self, mine: &'s Value, other: &Self, theirs: &'s Value) -> bool {
         let mut pending = vec![(mine, theirs)];
         let mut followed = HashSet::new();
         while let Some((mine, theirs)) = pending.pop() {
@@ -179,6 +218,20 @@ impl<'s> Document<'s> {
     pub(super) fn is_beyond_doubt(&self, other: &Self) -> bool {
         !self.has_named_parts && !other.has_named_parts
     }
+}
+
+/// Each value of the shortest list is looked up in the other lists, and matched against any pattern.
+fn listing_steps(parts: &[&Object]) -> usize {
+    let lengths = parts.iter().filter_map(|part| match part.get("const") {
+        Some(_) => Some(1),
+        None => Some(part.get("enum")?.as_array()?.len()),
+    });
+    let has_pattern = parts.iter().any(|part| part.contains_key("pattern"));
+    lengths.min().unwrap_or(0) * if has_pattern { MATCH_STEPS } else { 1 }
+}
+
+fn size(value: &Value) -> usize {
+    1 + children(value).map(size).sum::<usize>()
 }
 
 fn children(value: &Value) -> impl Iterator<Item = &Value> {

@@ -1,6 +1,7 @@
 //! One way in which a schema, the wide one, allows what another, the narrow one, does not.
 
 use std::fmt::Display;
+use std::rc::Rc;
 
 use super::Flow;
 use crate::diff::changes::{Impact, transition};
@@ -12,6 +13,8 @@ pub(super) struct Gap {
     pub(super) difference: Difference,
     /// False if something that the search cannot follow may close the gap.
     pub(super) is_sure: bool,
+    /// The variant in words, if the difference is true of it and its match, but not of the union.
+    pub(super) variant: Option<Rc<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +43,8 @@ pub(super) enum Difference {
         wide: String,
         narrow: String,
     },
+    /// Something in the new schema that is not the schema or the list that belongs there.
+    Misfit(String),
     /// The search gave up here.
     TooComplex,
 }
@@ -62,6 +67,7 @@ impl Gap {
             path: String::new(),
             difference,
             is_sure: true,
+            variant: None,
         }
     }
 
@@ -92,6 +98,8 @@ impl Gap {
             Difference::Meaning { .. } | Difference::TooComplex => {
                 return Some(Impact::Unclassified);
             }
+            Difference::Misfit(_) if !is_lost => return None,
+            Difference::Misfit(_) => true,
             // Even where it is still allowed, a removed argument is ignored and a removed field is missed.
             Difference::Undeclared { is_rejected, .. } => is_lost || (hurts && is_rejected),
             _ => hurts,
@@ -105,10 +113,19 @@ impl Gap {
 
     /// The change from old to new, and then an example or a reason if there is one.
     pub(super) fn describe(&self, is_lost: bool, impact: Impact) -> (String, String) {
-        let allows = if is_lost {
-            "no longer allows"
-        } else {
-            "now allows"
+        if let Some(variant) = &self.variant {
+            let fate = if is_lost {
+                "was changed or removed"
+            } else {
+                "is new or changed"
+            };
+            return (format!("{variant} {fate}"), String::new());
+        }
+        let allows = match (is_lost, self.is_sure) {
+            (true, true) => "no longer allows",
+            (true, false) => "may no longer allow",
+            (false, true) => "now allows",
+            (false, false) => "may now allow",
         };
         let from_to = |aspect: &str, wide: &str, narrow: &str| {
             if is_lost {
@@ -170,12 +187,12 @@ impl Gap {
                 "removed"
             }
             (Difference::Undeclared { .. }, false) => "added",
-            (Difference::Note(note), _) => note,
+            (Difference::Note(words) | Difference::Misfit(words), _) => words,
             (Difference::TooComplex, _) => "changed, and is too complex to compare",
         };
         let is_surprising = matches!(self.difference, Difference::Undeclared { .. })
             && !is_lost
-            && impact != Impact::Compatible;
+            && impact == Impact::Breaking;
         let reason = if is_surprising {
             ", where the old schema did not allow it"
         } else {

@@ -4,6 +4,8 @@ use serde_json::Value;
 
 use super::shape::Kind;
 
+pub(super) const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     /// Names and containers, which say nothing of a value. Titles are made from class names.
@@ -29,8 +31,40 @@ pub(super) fn group_of(keyword: &str) -> &'static [&'static str] {
     }
 }
 
+pub(super) fn is_schema(value: &Value) -> bool {
+    value.is_object() || value.is_boolean()
+}
+
+/// Whether a keyword that holds a type, a list or schemas holds another kind of JSON value.
+pub(super) fn has_wrong_type(keyword: &str, value: &Value) -> bool {
+    let all =
+        |test: fn(&Value) -> bool| value.as_array().is_some_and(|items| items.iter().all(test));
+    !match keyword {
+        "$ref" => value.is_string(),
+        "type" => value.is_string() || all(Value::is_string),
+        "enum" => value.is_array(),
+        "required" => all(Value::is_string),
+        "allOf" | "anyOf" | "oneOf" | "prefixItems" => all(is_schema),
+        "items" => is_schema(value) || all(is_schema),
+        "properties" | "patternProperties" | "dependentRequired" | "dependentSchemas" => {
+            value.is_object()
+        }
+        "additionalProperties"
+        | "unevaluatedProperties"
+        | "propertyNames"
+        | "additionalItems"
+        | "unevaluatedItems"
+        | "contains"
+        | "not"
+        | "if"
+        | "then"
+        | "else" => is_schema(value),
+        _ => true,
+    }
+}
+
+/// This is asked for every branch of a union, so it does not look through branches or properties.
 pub(super) fn role(keyword: &str, value: &Value) -> Role {
-    let is_schema = |value: &Value| value.is_object() || value.is_boolean();
     let all =
         |test: fn(&Value) -> bool| value.as_array().is_some_and(|items| items.iter().all(test));
     let is_type =
@@ -45,7 +79,7 @@ pub(super) fn role(keyword: &str, value: &Value) -> Role {
         | "deprecated"
         | "default" => return Role::Note,
         "$ref" if value.is_string() => return Role::Combines,
-        "allOf" | "anyOf" | "oneOf" if all(is_schema) => return Role::Combines,
+        "allOf" | "anyOf" | "oneOf" if value.is_array() => return Role::Combines,
         "not" | "if" | "then" | "else" | "$dynamicRef" | "$recursiveRef" => {
             return Role::Opaque(None);
         }
@@ -69,9 +103,7 @@ pub(super) fn role(keyword: &str, value: &Value) -> Role {
             value.is_u64()
         }
         "required" => all(Value::is_string),
-        "properties" | "patternProperties" => value
-            .as_object()
-            .is_some_and(|members| members.values().all(is_schema)),
+        "properties" | "patternProperties" => value.is_object(),
         "additionalProperties"
         | "unevaluatedProperties"
         | "propertyNames"

@@ -10,6 +10,7 @@
 mod document;
 mod gap;
 mod keywords;
+mod outline;
 mod patterns;
 mod scalars;
 mod search;
@@ -38,10 +39,10 @@ pub(super) fn compare(old: &Value, new: &Value, flow: Flow) -> Vec<(Impact, Stri
         return Vec::new();
     }
     let [old, new] = [&old, &new].map(Document::new);
-    let lost = search::gaps(&old, &new, flow)
+    let lost = search::gaps(&old, &new, flow, true)
         .into_iter()
         .map(|gap| (gap, true));
-    let gained = search::gaps(&new, &old, flow)
+    let gained = search::gaps(&new, &old, flow, false)
         .into_iter()
         .map(|gap| (gap, false));
 

@@ -1,13 +1,14 @@
 //! The limits that need no other schema: bounds, sizes, patterns and formats.
 
 use std::fmt::{self, Display};
+use std::io::{Cursor, Write};
 
 use serde_json::Value;
 
 use super::gap::{Difference, Gap};
 use super::patterns;
 use super::shape::{Kind, Shape};
-use crate::diff::changes::shorten;
+use crate::diff::changes::{MAX_SHOWN_CHARS, shorten};
 
 /// zod writes these bounds on every integer.
 const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
@@ -187,12 +188,16 @@ fn divides(step: f64, number: f64) -> bool {
 }
 
 pub(super) fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.is_empty() {
-        "unset".into()
-    } else {
-        shorten(items.join(", "))
-    }
+    let mut items = items.into_iter();
+    let Some(first) = items.next() else {
+        return "unset".into();
+    };
+    // Writing fails once the buffer is full, so that a long list costs no more than a short one.
+    let mut buffer = Cursor::new([0; 4 * (MAX_SHOWN_CHARS + 2)]);
+    let _ = write!(buffer, "{first}")
+        .and_then(|()| items.try_for_each(|item| write!(buffer, ", {item}")));
+    let written = &buffer.get_ref()[..buffer.position() as usize];
+    shorten(String::from_utf8_lossy(written).into_owned())
 }
 
 #[derive(Clone, Copy, PartialEq)]

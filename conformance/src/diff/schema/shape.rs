@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::document::AllOf;
+use super::document::{AllOf, Document};
 use super::keywords::{Role, role};
 use super::{patterns, scalars};
 use crate::diff::Object;
@@ -62,7 +62,7 @@ pub(super) struct Shape<'s> {
 
 impl<'s> Shape<'s> {
     /// None if `parts` allow no value of this kind.
-    pub(super) fn new(kind: Kind, parts: &[&'s Object]) -> Option<Self> {
+    pub(super) fn new(document: &Document<'s>, kind: Kind, parts: &[&'s Object]) -> Option<Self> {
         let is_allowed = |part: &&Object| {
             let is_number = kind == Kind::Number && names_type(part, "integer") == Some(true);
             let is_nullable =
@@ -86,9 +86,12 @@ impl<'s> Shape<'s> {
             .all("enum")
             .filter_map(Value::as_array)
             .map(Vec::as_slice);
-        for list in enums.chain(shape.all("const").map(std::slice::from_ref)) {
+        let constants = shape.all("const").map(std::slice::from_ref);
+        let mut lists: Vec<_> = enums.chain(constants).collect();
+        lists.sort_by_key(|list| list.len());
+        for list in lists {
             match &mut values {
-                Some(values) => values.retain(|value| list.contains(value)),
+                Some(values) => values.retain(|value| document.lists(list, value)),
                 None => {
                     values = Some(
                         list.iter()

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::Search;
 use crate::diff::schema::document::Document;
 use crate::diff::schema::gap::{Difference, Gap};
-use crate::diff::schema::keywords::Role;
+use crate::diff::schema::keywords::{Role, is_schema};
+use crate::diff::schema::outline::has_large_union;
 use crate::diff::schema::scalars::{self, list};
 use crate::diff::schema::shape::{Kind, Shape};
 
@@ -28,7 +29,7 @@ impl<'s> Search<'_, 's> {
             } else {
                 "[]".into()
             };
-            self.within(step, |search| {
+            self.within(step, None, |search| {
                 search.schemas(&wide.item(index), &narrow.item(index))
             });
         }
@@ -42,7 +43,7 @@ impl<'s> Search<'_, 's> {
         for name in &(&own | &other) | &(&own_required | &required) {
             let (own_schema, schema) = (wide.property(name), narrow.property(name));
             let is_own = own.contains(name) || own_required.contains(name);
-            self.within(step(name), |search| {
+            self.within(step(name), Some(name), |search| {
                 if required.contains(name) && !own_required.contains(name) {
                     search.add([Gap::sure(Difference::Required {
                         is_declared_by_wide: is_own,
@@ -52,13 +53,17 @@ impl<'s> Search<'_, 's> {
                     if is_nothing(search.wide, &own_schema) {
                         return;
                     }
-                    let gaps = search.trial(|search| search.schemas(&own_schema, &schema));
+                    let is_rejected = !is_anything(search.narrow, &schema) && {
+                        let gaps = search.trial(|search| search.schemas(&own_schema, &schema));
+                        gaps.iter().any(|(_, gap)| gap.may_reject())
+                    };
                     search.add([Gap::sure(Difference::Undeclared {
                         is_required: own_required.contains(name),
-                        is_rejected: gaps.iter().any(Gap::may_reject),
+                        is_rejected,
                     })]);
                 // Nobody sends a property that was not declared, unless the object is a map.
                 } else if is_own
+                    || !schema.iter().copied().all(is_schema)
                     || !is_anything(search.wide, &own_schema)
                     || is_nothing(search.narrow, &schema)
                 {
@@ -74,9 +79,12 @@ impl<'s> Search<'_, 's> {
                 .chain([&*STRING])
                 .collect::<Vec<_>>()
         };
-        self.within(" (property names)".into(), |search| {
-            search.schemas(&names(wide), &names(narrow))
-        });
+        let [own, other] = [wide, narrow].map(names);
+        if own.len() > 1 || other.len() > 1 {
+            self.within(" (property names)".into(), None, |search| {
+                search.schemas(&own, &other)
+            });
+        }
     }
 
     fn other_properties(&mut self, wide: &Shape<'s>, narrow: &Shape<'s>) {
@@ -88,14 +96,14 @@ impl<'s> Search<'_, 's> {
                 "forbidden",
             ))]);
         } else {
-            self.within(".*".into(), |search| search.schemas(&own, &other));
+            self.within(".*".into(), None, |search| search.schemas(&own, &other));
         }
 
         let [own_patterns, patterns] =
             [wide, narrow].map(|shape| shape.keys_of("patternProperties"));
         for pattern in &own_patterns & &patterns {
             let [own, other] = [wide, narrow].map(|shape| shape.other_properties(Some(pattern)));
-            self.within(format!("./{pattern}/"), |search| {
+            self.within(format!("./{pattern}/"), None, |search| {
                 search.schemas(&own, &other)
             });
         }
@@ -122,9 +130,10 @@ fn step(name: &str) -> String {
 }
 
 pub(super) fn is_nothing<'s>(document: &Document<'s>, schemas: &[&'s Value]) -> bool {
-    document
-        .shapes(schemas)
-        .is_some_and(|shapes| shapes.is_empty())
+    !has_large_union(document, schemas)
+        && document
+            .shapes(schemas)
+            .is_some_and(|shapes| shapes.is_empty())
 }
 
 fn is_anything<'s>(document: &Document<'s>, schemas: &[&'s Value]) -> bool {
@@ -133,6 +142,9 @@ fn is_anything<'s>(document: &Document<'s>, schemas: &[&'s Value]) -> bool {
             .keywords()
             .all(|(.., role)| !matches!(role, Role::Limits | Role::Opaque(_)))
     };
+    if has_large_union(document, schemas) {
+        return false;
+    }
     let shapes = document.shapes(schemas).unwrap_or_default();
     shapes.len() >= Kind::ALL.len() && shapes.iter().all(has_no_limit)
 }

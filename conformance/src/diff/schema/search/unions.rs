@@ -1,63 +1,68 @@
 //! Finds, for each alternative of the wide side, the alternative that it has become.
 
+use std::collections::{HashMap, HashSet};
+use std::ptr;
+
 use serde_json::Value;
 
 use super::Search;
-use super::containers::is_nothing;
-use crate::diff::schema::document::Document;
+use super::site::{Doubt, Site};
+use super::statements::{Census, Label, Match};
+use super::unread::is_contested;
+use super::variants::{Union, Variant, admits};
 use crate::diff::schema::gap::{Difference, Gap};
-use crate::diff::schema::keywords::Role;
 use crate::diff::schema::scalars::{self, list};
 use crate::diff::schema::shape::{Kind, Shape};
 
-/// One alternative, with what tells it from the others of its kind.
-pub(super) struct Variant<'a, 's> {
-    pub(super) shape: &'a Shape<'s>,
-    document: &'a Document<'s>,
-    /// The properties that have listed values, as the discriminator of a union has.
-    tags: Vec<(&'s str, Vec<&'s Value>)>,
-}
+/// How many variants are tried as the match of one. A poor match makes a change unclassified.
+const MAX_CANDIDATES: usize = 32;
 
 impl<'s> Search<'_, 's> {
-    pub(super) fn unions(&mut self, wide: &[Shape<'s>], narrow: &[Shape<'s>]) {
+    /// None if the allowance of steps ran out.
+    pub(super) fn unions(&mut self, wide: &[Shape<'s>], narrow: &[Shape<'s>]) -> Option<()> {
         for kind in Kind::ALL {
-            let is_union = [wide, narrow]
-                .iter()
-                .any(|shapes| shapes.iter().filter(|shape| shape.kind == kind).count() > 1);
-            let own = variants(self.wide, wide, kind, is_union);
-            let others = variants(self.narrow, narrow, kind, is_union);
-            let mut lost = Vec::new();
-            for variant in &own {
-                let first = self.gaps.len();
-                if others.is_empty() {
-                    self.add([Gap::sure(Difference::limit(
-                        "type",
-                        types(wide),
-                        types(narrow),
-                    ))]);
-                } else if let Some(values) = listed_values(variant.shape, &others) {
-                    lost.extend(self.values(variant, values, &own, &others));
-                } else {
-                    self.open_variant(variant, &own, &others, is_union);
-                }
-                if self.has_own_unread_limit(variant, &others) {
-                    self.doubt(first);
-                }
+            let [own, others] = [wide, narrow].map(|all| all.iter().filter(|it| it.kind == kind));
+            let counts = [own.clone().count(), others.clone().count()];
+            if counts[0] == 0 {
+                continue;
             }
-            for is_sure in [true, false] {
-                let values: Vec<_> = lost
-                    .iter()
-                    .filter(|(_, sure)| *sure == is_sure)
-                    .map(|(value, _)| value)
-                    .collect();
-                if !values.is_empty() {
-                    self.add([Gap {
-                        is_sure,
-                        ..Gap::sure(Difference::Values(list(values)))
-                    }]);
+            let is_union = counts[0] > 1 || counts[1] > 1;
+            let own = Union::new(self.wide, own, is_union);
+            let others = Union::new(self.narrow, others, is_union);
+            let lost_kind =
+                (counts[1] == 0).then(|| Difference::limit("type", types(wide), types(narrow)));
+            let mut lost = Vec::new();
+            for variant in &own.variants {
+                self.wide.spend(1).and(self.narrow.spend(1))?;
+                let outer = self.site.clone();
+                let is_limited = self.has_own_unread_limit(variant, &others);
+                if is_limited {
+                    self.site.doubt = Doubt::All;
                 }
+                if let Some(difference) = &lost_kind {
+                    self.add([Gap::sure(difference.clone())]);
+                } else if let Some(values) = listed_values(variant.shape, &others) {
+                    let found = self.values(variant, values, &own, &others);
+                    let is_allowed =
+                        !found.is_empty() && !is_limited && !is_contested(variant, &own);
+                    lost.extend(found.into_iter().map(|(it, sure)| (it, sure && is_allowed)));
+                } else {
+                    self.open_variant(variant, &own, &others);
+                }
+                self.site = outer;
+            }
+            lost.sort_by_key(|(_, is_sure)| !is_sure);
+            let mut told = HashSet::new();
+            lost.retain(|(value, _)| told.insert(value.clone()));
+            for alike in lost.chunk_by(|one, next| one.1 == next.1) {
+                let values = list(alike.iter().map(|(value, _)| value));
+                self.add([Gap {
+                    is_sure: alike[0].1,
+                    ..Gap::sure(Difference::Values(values))
+                }]);
             }
         }
+        Some(())
     }
 
     /// Returns the values that no other variant takes, and whether that is certain.
@@ -65,194 +70,223 @@ impl<'s> Search<'_, 's> {
         &mut self,
         variant: &Variant<'_, 's>,
         values: Vec<Value>,
-        own: &[Variant<'_, 's>],
-        others: &[Variant<'_, 's>],
+        own: &Union<'_, 's>,
+        others: &Union<'_, 's>,
     ) -> Vec<(Value, bool)> {
         // What stands between this variant and each other, apart from the values themselves.
-        let mut others: Vec<_> = others
-            .iter()
-            .filter(|other| variant.shape.values.is_none() || variant.overlaps(other))
-            .map(|other| {
-                let gaps = self.trial(|search| search.unread(variant, own, other, others));
-                (other.shape, gaps)
-            })
-            .collect();
-        others.sort_by_key(|(_, gaps)| gaps.len());
-
+        let mut between = HashMap::new();
         let mut lost = Vec::new();
         for value in values {
-            // Limits that cannot be evaluated here still allow what they allowed before.
-            let verdict = |other| {
-                takes(other, &value)
-                    .or_else(|| self.has_same_limits(variant.shape, other).then_some(true))
-            };
-            let verdicts: Vec<_> = others.iter().map(|(other, _)| verdict(other)).collect();
-            match verdicts.iter().position(|verdict| *verdict == Some(true)) {
-                Some(taker) => self.gaps.append(&mut others[taker].1),
-                None => lost.push((value, !verdicts.contains(&None))),
+            let (mut takers, mut is_sure) = (Vec::new(), true);
+            for at in others.holders(&value) {
+                let _ = self.narrow.spend(1);
+                let other = &others.variants[at];
+                // Limits that cannot be evaluated here still allow what they allowed before.
+                let is_same = || self.has_same_limits(variant.shape, other.shape);
+                match admits(other.shape, &value).or_else(|| is_same().then_some(true)) {
+                    Some(true) => {
+                        let unread = |search: &mut Self| search.unread(variant, own, other, others);
+                        let gaps = between.entry(at).or_insert_with(|| self.trial(unread));
+                        takers.push((gaps.len(), at));
+                        if gaps.is_empty() {
+                            break;
+                        }
+                    }
+                    Some(false) => {}
+                    None => is_sure = false,
+                }
+            }
+            match takers.iter().min().and_then(|(_, at)| between.get_mut(at)) {
+                Some(gaps) => self.gaps.append(gaps),
+                None => lost.push((value, is_sure)),
             }
         }
         lost
     }
 
-    fn open_variant(
+    fn open_variant<'a>(
         &mut self,
-        variant: &Variant<'_, 's>,
-        own: &[Variant<'_, 's>],
-        others: &[Variant<'_, 's>],
-        is_union: bool,
+        variant: &Variant<'a, 's>,
+        own: &Union<'a, 's>,
+        others: &Union<'a, 's>,
     ) {
-        let open = || others.iter().filter(|other| other.shape.values.is_none());
-        if open().next().is_none() {
-            let values = others
-                .iter()
-                .flat_map(|other| other.shape.values.iter().flatten());
+        if others.open.is_empty() {
+            let shapes = others.variants.iter().map(|other| other.shape);
+            let values = shapes.flat_map(|shape| shape.values.iter().flatten());
             return self.add([Gap::sure(Difference::limit("enum", "unset", list(values)))]);
         }
-        let candidates: Vec<_> = open()
-            .filter(|other| !is_union || variant.overlaps(other))
-            .collect();
-        let compare = |search: &mut Self, other: &Variant<'_, 's>| {
-            search.shapes(variant.shape, other.shape);
-            search.unread(variant, own, other, others);
+        let label = Label::of(variant, own, others);
+        let name = || {
+            let text = label.as_ref().map(|label| label.text.clone());
+            format!(
+                "the variant with {}",
+                text.unwrap_or_else(|| variant.describe())
+            )
+        };
+        let candidates = candidates(variant, label.as_ref(), others);
+        let Some(best) = self.best_match(variant, &candidates, own, others) else {
+            let namesakes = label.as_ref().map(|label| &label.others[..]);
+            let mut site = self.site.clone();
+            if !namesakes
+                .unwrap_or(others.with_same_names(variant))
+                .is_empty()
+            {
+                site.variant.get_or_insert((site.place, name().into()));
+            }
+            return self
+                .gaps
+                .push((site, Gap::sure(Difference::Values(name()))));
         };
 
-        let mut best = candidates.first().map(|only| (*only, (usize::MAX, 0)));
-        for candidate in candidates.iter().filter(|_| candidates.len() > 1) {
-            let gaps = self.trial(|search| compare(search, candidate));
-            let real = gaps
-                .iter()
-                .filter(|gap| !matches!(gap.difference, Difference::Note(_)));
+        let scope = label.as_ref().map(|label| [&label.own, &label.others]);
+        let scope = scope.unwrap_or([&own.open, &others.open]);
+        let is_pair = scope.iter().all(|side| side.len() == 1);
+        let (since, outer) = (self.since(), self.site.clone());
+        if let Some(label) = &label {
+            self.step(format!("({})", label.text), None);
+        }
+        let place = self.site.place;
+        self.is_guessing = !is_pair;
+        self.compare(variant, own, best, others);
+        self.is_guessing = false;
+        self.site = outer;
+        if since == self.since() {
+            return;
+        }
+
+        let fallback = || (self.site.place, name().into());
+        if may_list_the_rest(variant, best, others) {
+            let fallback = fallback();
+            self.amend(since, |site: &mut Site| {
+                site.doubt = Doubt::All;
+                site.variant.get_or_insert_with(|| fallback.clone());
+            });
+        } else if !is_pair {
+            let labelled = label.as_ref().map(|label| {
+                let _ = self.wide.spend(label.own.len() + label.others.len());
+                [own.at(&label.own), others.at(&label.others)].map(Census::of)
+            });
+            let censuses = labelled.as_ref().map(<[_; 2]>::each_ref);
+            // Several variants may together allow what none allows alone.
+            let is_rival =
+                |it: &&Variant<'_, 's>| !ptr::eq(*it, best) && !it.needs_more_than(variant);
+            let doubt = if candidates.len() == MAX_CANDIDATES || candidates.iter().any(is_rival) {
+                Doubt::All
+            } else if own.open_overlapping(best).nth(1).is_some() {
+                Doubt::Undeclared
+            } else {
+                Doubt::None
+            };
+            let matched = Match {
+                variants: [variant, best],
+                censuses: censuses.unwrap_or_else(|| [own.census(), others.census()]),
+                place,
+                fallback: fallback(),
+                doubt,
+            };
+            self.keep_true(since, &matched);
+            if is_contested(variant, own) {
+                self.amend(since, |site| site.doubt = Doubt::All);
+            }
+        }
+    }
+
+    fn best_match<'u, 'a>(
+        &mut self,
+        variant: &Variant<'a, 's>,
+        candidates: &[&'u Variant<'a, 's>],
+        own: &Union<'a, 's>,
+        others: &Union<'a, 's>,
+    ) -> Option<&'u Variant<'a, 's>> {
+        let first = *candidates.first()?;
+        let is_only_twin =
+            || matches!(others.twins(variant), [twin] if ptr::eq(first, &others.variants[*twin]));
+        if candidates.len() == 1 || is_only_twin() {
+            return Some(first);
+        }
+        let mut best = (first, (usize::MAX, 0));
+        for candidate in candidates {
+            let gaps = self.trial(|search| search.compare(variant, own, candidate, others));
+            let real = gaps.iter().filter(|(_, gap)| {
+                !matches!(gap.difference, Difference::Note(_) | Difference::TooComplex)
+            });
             let score = (real.count(), gaps.len());
-            if best.is_some_and(|(_, least)| score < least) {
-                best = Some((candidate, score));
+            if score < best.1 {
+                best = (candidate, score);
             }
             if gaps.is_empty() {
                 break;
             }
         }
-        let Some((best, _)) = best else {
-            return self.add([Gap::sure(Difference::Values(variant.describe()))]);
-        };
+        Some(best.0)
+    }
 
-        let first = self.gaps.len();
-        match variant.label() {
-            Some(label) if is_union => {
-                self.within(format!("({label})"), |search| compare(search, best))
-            }
-            _ => compare(self, best),
-        }
-        // Several variants may together allow what none allows alone.
-        if candidates.len() > 1 {
-            self.doubt(first);
-        } else if own.iter().filter(|sibling| sibling.overlaps(best)).count() > 1 {
-            // The property may be missing only because this is another variant.
-            let undeclared = self.gaps[first..]
-                .iter_mut()
-                .filter(|gap| matches!(gap.difference, Difference::Undeclared { .. }));
-            undeclared.for_each(|gap| gap.is_sure = false);
-        }
+    fn compare(
+        &mut self,
+        variant: &Variant<'_, 's>,
+        own: &Union<'_, 's>,
+        other: &Variant<'_, 's>,
+        others: &Union<'_, 's>,
+    ) {
+        self.shapes(variant.shape, other.shape);
+        self.unread(variant, own, other, others);
     }
 }
 
-impl Variant<'_, '_> {
-    /// False only if no value can be both.
-    pub(super) fn overlaps(&self, other: &Self) -> bool {
-        let shares =
-            |own: &[&Value], others: &[&Value]| own.iter().any(|value| others.contains(value));
-        let forbids_what_is_required = |one: &Self, other: &Self| {
-            one.shape.kind == Kind::Object
-                && one
-                    .shape
-                    .required()
-                    .iter()
-                    .any(|name| is_nothing(other.document, &other.shape.property(name)))
-        };
-        match (&self.shape.values, &other.shape.values) {
-            (Some(values), _) => values
-                .iter()
-                .any(|value| takes(other.shape, value) != Some(false)),
-            (None, Some(_)) => other.overlaps(self),
-            (None, None) => {
-                let clashes = |(name, values): &(&str, Vec<&Value>)| {
-                    other
-                        .tags
-                        .iter()
-                        .any(|(tag, others)| tag == name && !shares(values, others))
-                };
-                !(self.tags.iter().any(clashes)
-                    || (forbids_what_is_required(self, other)
-                        && forbids_what_is_required(other, self)))
-            }
-        }
-    }
-
-    fn label(&self) -> Option<String> {
-        let (name, values) = self.tags.iter().find(|(_, values)| values.len() == 1)?;
-        Some(format!("{name}={}", values[0]))
-    }
-
-    fn describe(&self) -> String {
-        format!(
-            "the variant with {}",
-            self.label().unwrap_or_else(|| list(self.shape.declared()))
-        )
-    }
-}
-
-fn variants<'a, 's>(
-    document: &'a Document<'s>,
-    shapes: &'a [Shape<'s>],
-    kind: Kind,
-    is_union: bool,
-) -> Vec<Variant<'a, 's>> {
-    let variant = |shape: &'a Shape<'s>| {
-        let tag = |name| {
-            let shapes = document.shapes(&shape.property(name))?;
-            let values: Option<Vec<_>> = shapes.into_iter().map(|shape| shape.values).collect();
-            Some((name, values?.concat())).filter(|(_, values)| !values.is_empty())
-        };
-        let names = shape
-            .declared()
-            .into_iter()
-            .filter(|_| is_union && kind == Kind::Object);
-        Variant {
-            shape,
-            document,
-            tags: names.filter_map(tag).collect(),
-        }
+/// The open variants that `variant` may have become, the most alike first.
+fn candidates<'u, 'a, 's>(
+    variant: &'u Variant<'a, 's>,
+    label: Option<&'u Label>,
+    others: &'u Union<'a, 's>,
+) -> Vec<&'u Variant<'a, 's>> {
+    let is_allowed = |at: &&usize| label.is_none_or(|it| it.others.binary_search(at).is_ok());
+    let alike = [others.twins(variant), others.with_same_names(variant)];
+    let alike = alike
+        .into_iter()
+        .flat_map(|it| it.iter().take(MAX_CANDIDATES));
+    let rest: Box<dyn Iterator<Item = _>> = match label {
+        // It is the same variant even if it now shares no value with the old one.
+        Some(label) if label.others.len() == 1 => return others.at(&label.others).collect(),
+        Some(label) => Box::new(others.at(&label.others)),
+        None => Box::new(others.open_overlapping(variant)),
     };
-    shapes
-        .iter()
-        .filter(|shape| shape.kind == kind)
-        .map(variant)
+    let mut seen = HashSet::new();
+    others
+        .at(alike.filter(is_allowed))
+        .chain(rest)
+        .filter(|other| seen.insert(ptr::from_ref(*other)) && variant.overlaps(other))
+        .take(MAX_CANDIDATES)
         .collect()
 }
 
-/// The values to check one by one: those listed, or a short range that faces a list.
-fn listed_values(shape: &Shape<'_>, others: &[Variant<'_, '_>]) -> Option<Vec<Value>> {
-    match &shape.values {
-        Some(values) => Some(values.iter().copied().cloned().collect()),
-        None if others.iter().any(|other| other.shape.values.is_some()) => scalars::integers(shape),
-        None => None,
-    }
+/// Whether listed values may make up for what `best` lacks, as 0 does beside a minimum of 1.
+fn may_list_the_rest(
+    variant: &Variant<'_, '_>,
+    best: &Variant<'_, '_>,
+    others: &Union<'_, '_>,
+) -> bool {
+    let has_pattern = |it: &Variant<'_, '_>| it.shape.all("pattern").next().is_some();
+    // No list holds all the strings of a length, unless that is 0.
+    let may_matter = |value: &Value| {
+        value.as_str().is_none_or(str::is_empty) || has_pattern(variant) || has_pattern(best)
+    };
+    let listed = others.at(&others.listed);
+    listed
+        .flat_map(|other| other.shape.values.iter().flatten())
+        .any(|value| {
+            may_matter(value)
+                && admits(variant.shape, value) != Some(false)
+                && admits(best.shape, value) == Some(false)
+        })
 }
 
-/// None if it is not known.
-fn takes(shape: &Shape<'_>, value: &Value) -> Option<bool> {
-    if shape
-        .values
-        .as_ref()
-        .is_some_and(|values| !values.contains(&value))
-    {
-        return Some(false);
+/// The values to check one by one: those listed, or a short range that faces a list.
+fn listed_values(shape: &Shape<'_>, others: &Union<'_, '_>) -> Option<Vec<Value>> {
+    match &shape.values {
+        Some(values) => Some(values.iter().copied().cloned().collect()),
+        None if !others.listed.is_empty() => scalars::integers(shape),
+        None => None,
     }
-    let is_plain = || {
-        shape.keywords().all(|(keyword, _, role)| {
-            role != Role::Limits || matches!(keyword, "type" | "enum" | "const")
-        })
-    };
-    scalars::admits(shape, value).or_else(|| is_plain().then_some(true))
 }
 
 fn types(shapes: &[Shape<'_>]) -> String {

@@ -6,7 +6,8 @@ use std::ptr;
 use serde_json::Value;
 
 use super::Search;
-use super::unions::Variant;
+use super::variants::{Union, Variant};
+use crate::diff::Object;
 use crate::diff::schema::document::Document;
 use crate::diff::schema::gap::{Difference, Gap};
 use crate::diff::schema::keywords::{Role, group_of, role};
@@ -18,13 +19,11 @@ type Limit<'s> = (&'s str, Vec<&'s Value>);
 
 impl<'s> Search<'_, 's> {
     /// Descriptions, defaults and extensions, wherever in a union they stand.
-    pub(super) fn annotations(&mut self, wide: &[Shape<'s>], narrow: &[Shape<'s>]) {
-        if wide.is_empty() || narrow.is_empty() {
-            return;
-        }
+    pub(super) fn annotations(&mut self, sides: [Vec<&'s Object>; 2]) {
         let mut found: BTreeMap<_, (Role, [BTreeSet<String>; 2])> = BTreeMap::new();
-        for (side, shapes) in [wide, narrow].into_iter().enumerate() {
-            let keywords = shapes.iter().flat_map(Shape::keywords);
+        for (side, parts) in sides.into_iter().enumerate() {
+            let members = parts.into_iter().flatten();
+            let keywords = members.map(|(key, value)| (key.as_str(), value, role(key, value)));
             // pydantic writes `"default": null` for an optional argument, and others write nothing.
             for (keyword, value, role) in keywords.filter(|(_, value, role)| {
                 matches!(role, Role::Note | Role::Unknown) && !value.is_null()
@@ -58,9 +57,9 @@ impl<'s> Search<'_, 's> {
     pub(super) fn unread(
         &mut self,
         wide: &Variant<'_, 's>,
-        own: &[Variant<'_, 's>],
+        own: &Union<'_, 's>,
         narrow: &Variant<'_, 's>,
-        others: &[Variant<'_, 's>],
+        others: &Union<'_, 's>,
     ) {
         self.add(scalars::format_gap(wide.shape, narrow.shape));
         let mut own_limits = opaque_limits(self.wide, wide.shape);
@@ -70,13 +69,14 @@ impl<'s> Search<'_, 's> {
             .chain(exclusions(narrow, others))
         {
             if !own_limits.iter().any(|own| self.is_same_limit(own, &limit)) {
-                let own = own_limits
-                    .iter()
-                    .filter(|own| own.0 == limit.0)
-                    .flat_map(|own| &own.1);
+                let alike = own_limits.iter().filter(|own| own.0 == limit.0);
+                let own: Vec<_> = match limit.0 {
+                    "oneOf" => wide.shape.all("oneOf").collect(),
+                    _ => alike.flat_map(|own| &own.1).copied().collect(),
+                };
                 self.add([Gap::unsure(Difference::limit(
                     limit.0,
-                    shown(own),
+                    shown(&own),
                     shown(&limit.1),
                 ))]);
             }
@@ -87,11 +87,13 @@ impl<'s> Search<'_, 's> {
     pub(super) fn has_own_unread_limit(
         &self,
         wide: &Variant<'_, 's>,
-        others: &[Variant<'_, 's>],
+        others: &Union<'_, 's>,
     ) -> bool {
         opaque_limits(self.wide, wide.shape).iter().any(|own| {
+            // A variant that overlaps is the likeliest to have it, so those come first.
             let mut limits = others
-                .iter()
+                .overlapping(wide)
+                .chain(&others.variants)
                 .flat_map(|other| opaque_limits(self.narrow, other.shape));
             !limits.any(|limit| self.is_same_limit(own, &limit))
         })
@@ -156,17 +158,16 @@ fn opaque_limits<'s>(document: &Document<'s>, shape: &Shape<'s>) -> Vec<Limit<'s
 }
 
 /// `oneOf` is `anyOf` unless its branches overlap. Then it also rejects what two of them allow.
-fn exclusions<'s>(variant: &Variant<'_, 's>, siblings: &[Variant<'_, 's>]) -> Vec<Limit<'s>> {
+fn exclusions<'s>(variant: &Variant<'_, 's>, siblings: &Union<'_, 's>) -> Vec<Limit<'s>> {
     let is_contested = |union: &&Value| {
         let mut others = siblings
-            .iter()
+            .overlapping(variant)
             .filter(|other| !ptr::eq(other.shape, variant.shape));
         others.any(|other| {
             other
                 .shape
                 .all("oneOf")
                 .any(|theirs| ptr::eq(theirs, *union))
-                && variant.overlaps(other)
         })
     };
     variant
@@ -175,6 +176,10 @@ fn exclusions<'s>(variant: &Variant<'_, 's>, siblings: &[Variant<'_, 's>]) -> Ve
         .filter(is_contested)
         .map(|union| ("oneOf", vec![union]))
         .collect()
+}
+
+pub(super) fn is_contested<'s>(variant: &Variant<'_, 's>, siblings: &Union<'_, 's>) -> bool {
+    !exclusions(variant, siblings).is_empty()
 }
 
 fn shown<'a>(values: impl IntoIterator<Item = &'a &'a Value>) -> String {

@@ -1,4 +1,6 @@
 mod generated;
+mod large;
+mod statements;
 
 use serde_json::{Value, json};
 
@@ -130,6 +132,34 @@ fn words_for_people_are_compatible() {
     check("notes", table, [Compatible; 4]);
 }
 
+/// Each row, and what is said of it as an input.
+fn said(table: &str) -> String {
+    let lines = rows(table).map(|(line, old, new)| {
+        let changes = compare(&old, &new, Input).into_iter();
+        let words =
+            changes.map(|(impact, path, detail)| format!("  {impact:?} {path}: {detail}\n"));
+        format!("{line}\n{}", words.collect::<String>())
+    });
+    lines.collect()
+}
+
+#[test]
+fn a_change_in_one_branch_is_not_said_of_all() {
+    insta::assert_snapshot!("unions", said(include_str!("unions.txt")));
+}
+
+#[test]
+fn a_schema_or_list_that_becomes_something_else_breaks_both() {
+    let table = include_str!("misfits.txt");
+    for (line, old, new) in rows(table) {
+        for flow in [Input, Output] {
+            let impacts: Vec<_> = compare(&old, &new, flow).iter().map(|it| it.0).collect();
+            assert_eq!(impacts, [Breaking], "{line}");
+        }
+    }
+    insta::assert_snapshot!("misfits", said(table));
+}
+
 #[test]
 fn schemas_built_to_explode_end_and_do_not_pass() {
     let chain = |length: usize, link: fn(Value) -> Value, last: &str| {
@@ -147,7 +177,7 @@ fn schemas_built_to_explode_end_and_do_not_pass() {
             |next| json!({"properties": {"a": next, "b": next}}),
             Breaking,
         ),
-        (3000, |next| json!({"items": next}), Unclassified),
+        (3000, |next| json!({"items": next}), Breaking),
         (3000, |next| next, Unclassified),
         (30, |next| json!({"allOf": [next, next]}), Unclassified),
         (30, |next| json!({"anyOf": [next, next]}), Unclassified),
