@@ -1,5 +1,6 @@
 //! The file of known failures, and what it does to a report.
 
+mod subjects;
 mod update;
 
 use std::path::Path;
@@ -36,6 +37,7 @@ struct Written {
 #[serde(deny_unknown_fields, expecting = "an [[accept]] table")]
 struct WrittenEntry {
     case: Spanned<String>,
+    subject: Option<String>,
     /// Strings, or the TOML dates that they become without quotes.
     revisions: Option<Spanned<Vec<toml::Value>>>,
     #[serde(default)]
@@ -55,6 +57,8 @@ enum Accepted {
 
 struct Entry {
     case: &'static Case,
+    /// The one tool or entity that it is about.
+    subject: Option<String>,
     /// Empty stands for all.
     revisions: Vec<Revision>,
     outcome: Verdict,
@@ -133,7 +137,8 @@ impl<'s> Baseline<'s> {
     /// Marks the results that are accepted, and lists the entries that are stale.
     pub(crate) fn apply(&self, report: &mut Report, config: &Config) {
         let scrubber = config.scrubber();
-        let mut results = std::mem::take(&mut report.cases);
+        let results = std::mem::take(&mut report.cases);
+        let mut results = subjects::itemize(results, |result| self.names_a_subject_of(result));
         for entry in &self.entries {
             let reason = scrubber.line(&entry.reason);
             for result in results.iter_mut().filter(|result| entry.accepts(result)) {
@@ -143,6 +148,7 @@ impl<'s> Baseline<'s> {
             report.stale.extend(disproofs.first().map(|first| {
                 StaleEntry {
                     id: entry.case.id,
+                    subject: entry.subject.as_ref().and(first.subject.clone()),
                     revisions: disproofs
                         .iter()
                         .filter_map(|result| result.revision)
@@ -155,6 +161,10 @@ impl<'s> Baseline<'s> {
                 }
             }));
         }
+        let notes = self.unknown_subjects(&results);
+        report
+            .notes
+            .extend(notes.iter().map(|note| scrubber.line(note)));
         report.set_cases(results);
     }
 }
@@ -189,6 +199,7 @@ impl Entry {
         });
         Ok(Self {
             case,
+            subject: written.subject.as_deref().map(|it| it.trim().to_owned()),
             revisions: revisions.transpose()?.unwrap_or_default(),
             outcome: match written.outcome {
                 Accepted::Fail => Verdict::Fail,
@@ -207,7 +218,7 @@ impl Entry {
                 .revisions
                 .iter()
                 .any(|revision| self.holds_on(Some(*revision)));
-        self.case.id == other.case.id
+        (self.case.id, &self.subject) == (other.case.id, &other.subject)
             && (self.outcome, self.impact) == (other.outcome, other.impact)
             && share_a_revision
     }
@@ -218,7 +229,10 @@ impl Entry {
     }
 
     fn covers(&self, result: &CaseResult) -> bool {
-        result.id == self.case.id && self.holds_on(result.revision)
+        let passes_whole = result.subject.is_none() && result.outcome == Verdict::Pass;
+        let is_its_subject =
+            self.subject.is_none() || self.subject == result.subject || passes_whole;
+        result.id == self.case.id && is_its_subject && self.holds_on(result.revision)
     }
 
     fn accepts(&self, result: &CaseResult) -> bool {
@@ -239,8 +253,9 @@ impl Entry {
         let ran = results
             .iter()
             .filter(|result| self.covers(result) && result.outcome != Verdict::Skip);
-        let (disproofs, others): (Vec<_>, Vec<_>) = ran
+        let (mut disproofs, others): (Vec<_>, Vec<_>) = ran
             .partition(|result| ![self.outcome, Verdict::Inconclusive].contains(&result.outcome));
+        disproofs.retain(|result| others.iter().all(|other| other.revision != result.revision));
         // An entry that names no revision is needed while it may hold on any.
         if self.revisions.is_empty()
             && (!others.is_empty() || leaves_out_revisions(config, self.case))

@@ -245,3 +245,84 @@ fn an_entry_with_an_impact_does_not_accept_a_worse_finding() {
         (1, 0)
     );
 }
+
+/// The first case, judged for each subject that is given with whether it fails.
+fn report_on_subjects(subjects: &[(&str, bool)]) -> Report {
+    let target = Run::new(&config())
+        .unwrap()
+        .target(Some(&CASES[0]), Some(NEW));
+    let outcomes = subjects.iter().map(|&(subject, fails)| {
+        let work = async |_: &_| crate::model::expect(!fails, subject, 1, 2);
+        futures::FutureExt::now_or_never(target.about(subject, work)).unwrap()
+    });
+    let outcome = crate::model::worst(outcomes);
+    let mut report = empty_report(&config());
+    report.set_cases(vec![case_result(
+        &SUITES[0], &CASES[0], &target, outcome, 0,
+    )]);
+    report
+}
+
+#[test]
+fn an_entry_with_a_subject_accepts_no_other() {
+    let judge = |line: &str, subjects: &[(&str, bool)]| {
+        let mut report = report_on_subjects(subjects);
+        parse(&format!("{ONE}{line}"))
+            .unwrap()
+            .apply(&mut report, &config());
+        (
+            report.exit_code(false),
+            report.stale.len(),
+            report.notes.concat(),
+        )
+    };
+    let add = "subject = 'add'";
+    assert_eq!(
+        judge(add, &[("get", false), ("add", true)]),
+        (0, 0, "".into())
+    );
+    assert_eq!(
+        judge(add, &[("add", false), ("add", true)]),
+        (0, 0, "".into())
+    );
+    assert_eq!(
+        judge(add, &[("add", true), ("get", true)]),
+        (1, 0, "".into())
+    );
+    assert_eq!(
+        judge(add, &[("add", false), ("get", true)]),
+        (1, 1, "".into())
+    );
+    assert_eq!(
+        judge("", &[("add", true), ("get", true)]),
+        (0, 0, "".into())
+    );
+    let (code, _, note) = judge("subject = 'ad'", &[("add", true)]);
+    assert!(
+        code == 1 && note.ends_with("judged no `ad`. The nearest is `add`."),
+        "{note}"
+    );
+}
+
+#[test]
+fn an_update_names_each_subject_that_fails() {
+    let mut baseline = parse("").unwrap();
+    let mut update = |subjects: &[(&str, bool)]| {
+        baseline
+            .update(&report_on_subjects(subjects), &config(), None)
+            .unwrap();
+        let subjects = baseline
+            .entries
+            .iter()
+            .map(|entry| entry.subject.clone().unwrap());
+        subjects.collect::<Vec<_>>()
+    };
+    assert_eq!(
+        update(&[("add", true), ("get", false), ("put", true)]),
+        ["add", "put"]
+    );
+    assert_eq!(
+        update(&[("add", false), ("get", false), ("put", true)]),
+        ["put"]
+    );
+}

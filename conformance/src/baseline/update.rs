@@ -2,7 +2,7 @@
 
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value, value};
 
-use super::{Baseline, leaves_out_revisions};
+use super::{Baseline, leaves_out_revisions, subjects};
 use crate::config::{Config, UserFile};
 use crate::engine::Suite;
 use crate::model::{CaseResult, Policy, Report, Revision, UsageError, Verdict, grouped};
@@ -35,7 +35,8 @@ impl Baseline<'_> {
             .and_then(|item| item.into_array_of_tables().ok());
         let mut tables = tables.unwrap_or_default();
 
-        let removed = self.remove_stale(&mut tables, report, config);
+        let cases = subjects::itemize(report.cases.clone(), |_| true);
+        let removed = self.remove_stale(&mut tables, &cases, config);
         let kept = tables.len();
         let is_new = |result: &&CaseResult| {
             // An outage is no property of the server, and accepting one would hide what it stopped.
@@ -43,14 +44,17 @@ impl Baseline<'_> {
                 || (report.policy.is_in_doubt(result) && !result.is_outage);
             fails_the_run && !self.entries.iter().any(|entry| entry.accepts(result))
         };
-        for ((id, ..), results) in grouped(report.cases.iter().filter(is_new), |result| {
-            (result.id, result.outcome, result.impact)
+        for ((id, subject, ..), results) in grouped(cases.iter().filter(is_new), |result| {
+            (result.id, &result.subject, result.outcome, result.impact)
         }) {
-            let mut cases = self.suites.iter().flat_map(Suite::cases);
-            let is_everywhere = report.cases.iter().filter(|result| result.id == id).count()
-                == results.len()
-                && !cases.any(|case| case.id == id && leaves_out_revisions(config, case));
-            let is_listed = self.entries.iter().any(|entry| entry.case.id == id);
+            let mut known = self.suites.iter().flat_map(Suite::cases);
+            let is_alike = |result: &&CaseResult| (result.id, &result.subject) == (id, subject);
+            let is_everywhere = cases.iter().filter(is_alike).count() == results.len()
+                && !known.any(|case| case.id == id && leaves_out_revisions(config, case));
+            let is_listed = self
+                .entries
+                .iter()
+                .any(|entry| (entry.case.id, &entry.subject) == (id, subject));
             tables.push(new_entry(
                 &results,
                 is_everywhere && !is_listed,
@@ -68,10 +72,15 @@ impl Baseline<'_> {
         Ok(Edit { added, removed })
     }
 
-    fn remove_stale(&self, tables: &mut ArrayOfTables, report: &Report, config: &Config) -> usize {
+    fn remove_stale(
+        &self,
+        tables: &mut ArrayOfTables,
+        results: &[CaseResult],
+        config: &Config,
+    ) -> usize {
         let mut removed = 0;
         for (index, entry) in self.entries.iter().enumerate().rev() {
-            let disproofs = entry.disproofs(&report.cases, config);
+            let disproofs = entry.disproofs(results, config);
             if disproofs.is_empty() {
                 continue;
             }
@@ -107,6 +116,9 @@ fn new_entry(
     let result = results[0];
     let mut table = Table::new();
     table["case"] = value(result.id);
+    if let Some(subject) = &result.subject {
+        table["subject"] = value(subject);
+    }
     let revisions: Vec<_> = results
         .iter()
         .filter_map(|result| result.revision)

@@ -54,6 +54,7 @@ impl Access {
         config.program = program.to_owned();
         config.token = token(Token::Read)?;
         config.write_token = token(Token::Write)?;
+        config.other_token = token(Token::Other)?;
         config.revisions = self.revision.clone();
         config.timeout = self.timeout;
         config.allow_http = self.allow_http;

@@ -8,6 +8,7 @@ mod output;
 mod progress;
 mod reports;
 mod run;
+mod signals;
 mod spawn;
 
 use std::process::ExitCode;
@@ -25,6 +26,7 @@ const ENVIRONMENT: &str = "\
 Environment:
   MCP_TOKEN        The bearer token: the read token, or the only one
   MCP_WRITE_TOKEN  The write token, if the server has one
+  MCP_OTHER_TOKEN  A second user's token, for a contract's private entities
   CF_ACCESS_CLIENT_ID, CF_ACCESS_CLIENT_SECRET
                    A Cloudflare Access service token
   SSL_CERT_FILE    A PEM file of certificate authorities to trust";

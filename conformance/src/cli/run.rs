@@ -10,7 +10,7 @@ use super::progress::ProgressDisplay;
 use super::reports::ReportOptions;
 use super::spawn::{Halt, Spawn};
 use crate::baseline::Baseline;
-use crate::config::{Artifacts, Config, Contract};
+use crate::config::{Artifacts, Config, Contract, DEFAULT_MAX_WRITES};
 use crate::model::{Client, Policy, Report, UsageError};
 use crate::runner::{Selection, could_not_run};
 
@@ -53,9 +53,15 @@ pub(super) struct Arguments {
     /// Say that callers with no token are meant to be served
     #[arg(long)]
     allow_anonymous: bool,
-    /// Also run the cases that write; they store at most 40 entries
+    /// Also run the cases that write
     #[arg(long)]
     allow_writes: bool,
+    /// The most writes to make, clean-up included; the report says what that left untried
+    #[arg(long, default_value_t = DEFAULT_MAX_WRITES, value_name = "N")]
+    max_writes: usize,
+    /// Repeat the sequences of calls that a report with this seed tried [default: a random one]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
     /// Hold the server's own tools to this TOML file; `init` drafts one
     #[arg(long, value_name = "FILE")]
     contract: Option<PathBuf>,
@@ -194,6 +200,8 @@ impl Arguments {
         config.exclude = self.exclude.clone();
         config.allow_anonymous = self.allow_anonymous;
         config.allow_writes = self.allow_writes;
+        config.max_writes = self.max_writes;
+        config.seed = self.seed.unwrap_or(config.seed);
         config.expect = self.expect.as_deref().map(Artifacts::load).transpose()?;
         config.contract = self.contract.as_deref().map(Contract::load).transpose()?;
         config.republish = self.republish.clone();

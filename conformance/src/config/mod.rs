@@ -1,6 +1,7 @@
 //! The settings of one run, and the files that they name.
 
 mod artifacts;
+mod clean_up;
 pub(crate) mod contract;
 mod user_file;
 
@@ -12,10 +13,14 @@ use url::{Host, Url};
 
 pub use self::artifacts::Artifacts;
 pub(crate) use self::artifacts::sha256;
+use self::clean_up::CleanUp;
 pub use self::contract::Contract;
 pub(crate) use self::user_file::UserFile;
 use crate::model::{Policy, Revision, UsageError};
 use crate::secret::{Scrubber, Secret, Token};
+
+/// A free Cloudflare account has 1,000 KV writes a day.
+pub(crate) const DEFAULT_MAX_WRITES: usize = 40;
 
 /// What a run is doing, for a progress display.
 #[derive(Clone, Debug)]
@@ -40,6 +45,8 @@ pub struct Config {
     pub url: Url,
     pub token: Option<Secret>,
     pub write_token: Option<Secret>,
+    /// A second user's token, for a contract's private entities.
+    pub other_token: Option<Secret>,
     /// Sent with every request to the target's origin.
     pub headers: Vec<(String, Secret)>,
     /// What `--header-env` was given, for rerun commands: each header and its variable.
@@ -55,6 +62,10 @@ pub struct Config {
     /// Empty tries all.
     pub revisions: Vec<Revision>,
     pub allow_writes: bool,
+    /// Invalid writes count too, since a broken server stores them.
+    pub max_writes: usize,
+    /// Decides the sequences that are generated for a contract's entities. It starts as a random one.
+    pub seed: u64,
     pub allow_http: bool,
     /// Callers with no token are meant to be served.
     pub allow_anonymous: bool,
@@ -68,6 +79,7 @@ pub struct Config {
     /// The start of each rerun command.
     pub program: String,
     pub on_progress: Rc<dyn Fn(Progress)>,
+    pub(crate) clean_up: Rc<CleanUp>,
 }
 
 impl Config {
@@ -85,6 +97,7 @@ impl Config {
             url,
             token: None,
             write_token: None,
+            other_token: None,
             headers: Vec::new(),
             header_variables: Vec::new(),
             certificates: None,
@@ -93,6 +106,8 @@ impl Config {
             exclude: Vec::new(),
             revisions: Vec::new(),
             allow_writes: false,
+            max_writes: DEFAULT_MAX_WRITES,
+            seed: rand::random_range(0..1_000_000),
             allow_http: false,
             allow_anonymous: false,
             policy: Policy::Run { strict: false },
@@ -104,6 +119,7 @@ impl Config {
             settle: Duration::from_secs(90),
             program: "mcp-conform".into(),
             on_progress: Rc::new(|_| {}),
+            clean_up: Rc::default(),
         })
     }
 
@@ -111,6 +127,7 @@ impl Config {
         match token {
             Token::Read => self.token.as_ref(),
             Token::Write => self.write_token.as_ref(),
+            Token::Other => self.other_token.as_ref(),
         }
     }
 
@@ -133,7 +150,8 @@ impl Config {
 
     fn secrets(&self) -> impl Iterator<Item = &Secret> {
         let headers = self.headers.iter().map(|(_, value)| value);
-        self.token.iter().chain(&self.write_token).chain(headers)
+        let tokens = [&self.token, &self.write_token, &self.other_token];
+        tokens.into_iter().flatten().chain(headers)
     }
 
     pub(crate) fn check(&self) -> Result<(), UsageError> {
@@ -162,7 +180,7 @@ impl Config {
         if self.timeout.is_zero() {
             return refuse("--timeout must be more than zero".into());
         }
-        let tokens = [Token::Read, Token::Write].into_iter();
+        let tokens = [Token::Read, Token::Write, Token::Other].into_iter();
         let tokens = tokens.filter_map(|token| Some((token.variable(), self.secret(token)?)));
         for (name, value) in tokens.chain(
             self.headers

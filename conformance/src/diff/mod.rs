@@ -107,6 +107,7 @@ impl Snapshot {
         match token {
             Token::Read => self.read.as_ref(),
             Token::Write => self.write.as_ref(),
+            Token::Other => None,
         }
     }
 

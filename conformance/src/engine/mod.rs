@@ -9,4 +9,4 @@ mod target;
 pub use self::case::{Case, Effect, Runs, Suite};
 pub(crate) use self::run::Run;
 pub use self::target::Target;
-pub(crate) use self::target::{Attempt, Marks};
+pub(crate) use self::target::{Attempt, Marks, Part};

@@ -2,7 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use tokio::sync::{Mutex, OnceCell};
@@ -13,10 +13,6 @@ use crate::config::Config;
 use crate::model::{Exchange, Outcome, Revision, Stop, UsageError};
 use crate::secret::Scrubber;
 use crate::transport::{Http, Reply, Request, Trouble};
-
-/// A free Cloudflare account has 1,000 KV writes a day. Invalid writes count too, since a broken
-/// server stores them.
-const MAX_WRITES: usize = 40;
 
 type MemoKey = (String, Option<Revision>);
 type Memo = OnceCell<(Outcome<Rc<dyn Any>>, Vec<Exchange>, Marks)>;
@@ -31,6 +27,8 @@ pub(crate) struct Run {
     pub(super) name: String,
     counter: Cell<u64>,
     writes: Cell<usize>,
+    untried: RefCell<BTreeSet<String>>,
+    notes: RefCell<Vec<String>>,
     memos: RefCell<HashMap<MemoKey, Rc<Memo>>>,
     states: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
 }
@@ -48,6 +46,8 @@ impl Run {
             name: format!("{:06x}", rand::random::<u32>() >> 8),
             counter: Cell::new(1000),
             writes: Cell::new(0),
+            untried: RefCell::default(),
+            notes: RefCell::default(),
             memos: RefCell::default(),
             states: RefCell::default(),
         }))
@@ -65,6 +65,7 @@ impl Run {
             attempt: Attempt::Only,
             marks: Rc::default(),
             exchanges: RefCell::default(),
+            parts: RefCell::default(),
         }
     }
 
@@ -107,14 +108,43 @@ impl Run {
         self.writes.update(|writes| writes.saturating_sub(count));
     }
 
-    pub(super) fn spend_a_write(&self) -> Outcome {
-        if self.writes.get() >= MAX_WRITES {
-            return Err(Stop::inconclusive(format!(
-                "the run has used its {MAX_WRITES} writes; run each suite on its own, with --suite"
-            )));
+    pub(crate) fn writes_left(&self) -> usize {
+        self.config.max_writes.saturating_sub(self.writes.get())
+    }
+
+    /// Skips `case` if there is none left.
+    pub(super) fn spend_a_write(&self, case: &Case) -> Outcome {
+        if self.writes_left() == 0 {
+            return Err(self.leave_untried(case.id.to_owned()));
         }
         self.writes.update(|writes| writes + 1);
         Ok(())
+    }
+
+    /// Has the report say that the budget of writes had no room for `what`, and returns a skip.
+    pub(crate) fn leave_untried(&self, what: String) -> Stop {
+        self.untried.borrow_mut().insert(what);
+        Stop::skip("--max-writes left no room for it")
+    }
+
+    /// Adds a sentence to the notes of the report.
+    #[expect(dead_code, reason = "no case has a note")]
+    pub(crate) fn note(&self, sentence: String) {
+        self.notes.borrow_mut().push(sentence);
+    }
+
+    /// The notes, safe to print.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let untried = Vec::from_iter(self.untried.borrow().iter().cloned()).join("; ");
+        let limit = self.config.max_writes;
+        let untried = (!untried.is_empty())
+            .then(|| format!("Left untried by --max-writes {limit}: {untried}."));
+        let notes = self.notes.borrow();
+        notes
+            .iter()
+            .chain(&untried)
+            .map(|note| self.scrubber.line(note))
+            .collect()
     }
 
     pub(super) fn memo(&self, key: &str, revision: Option<Revision>) -> Rc<Memo> {

@@ -12,12 +12,30 @@ impl Target {
     /// Repeats `check`, which must only read, until it finds no violation or `--settle` has passed.
     /// It is given the number of the attempt. Only the last attempt stays in the report.
     pub async fn settle<T>(&self, check: impl AsyncFn(usize) -> Outcome<T>) -> Outcome<T> {
-        let (started, settle) = (Instant::now(), self.config().settle);
+        let settle = self.config().settle;
         let limit = if self.attempt == Attempt::Confirming {
             Duration::ZERO
         } else {
             settle
         };
+        let outcome = self.settle_within(limit, check).await;
+        outcome.map_err(|stop| self.after_settling(stop))
+    }
+
+    /// Says of a violation that it outlasted `--settle`.
+    pub(crate) fn after_settling(&self, stop: Stop) -> Stop {
+        match self.config().settle {
+            Duration::ZERO => stop,
+            settle => stop.hint(format!("It stayed so for all of --settle ({settle:?}).")),
+        }
+    }
+
+    pub(crate) async fn settle_within<T>(
+        &self,
+        limit: Duration,
+        check: impl AsyncFn(usize) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let started = Instant::now();
         let kept = self.exchanges.borrow().len();
         let (mut attempt, mut pause) = (0, Duration::from_millis(100));
         loop {
@@ -28,11 +46,7 @@ impl Target {
                 other => return other,
             };
             if is_last {
-                return Err(if settle.is_zero() {
-                    stop
-                } else {
-                    stop.hint(format!("It stayed so for all of --settle ({settle:?})."))
-                });
+                return Err(stop);
             }
             let so_far = started.elapsed();
             let what = self.run.scrubber.line(&stop.reason());

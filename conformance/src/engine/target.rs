@@ -28,10 +28,18 @@ pub(crate) enum Attempt {
 /// What a case met on its way, whatever it made of that.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Marks {
+    pub(crate) depends_on_the_seed: bool,
     pub(crate) met_trouble: bool,
     pub(crate) missing_token: Option<Token>,
     /// The case that sent the request which this one judges.
     pub(crate) asked_by: Option<&'static Case>,
+}
+
+/// How a case went for one tool or entity.
+pub(crate) struct Part {
+    pub(crate) subject: String,
+    pub(crate) outcome: Outcome,
+    pub(crate) exchanges: Vec<Exchange>,
 }
 
 /// The server under test, as one case sees it. It records the exchange for the report.
@@ -42,6 +50,7 @@ pub struct Target {
     pub(crate) attempt: Attempt,
     pub(crate) marks: Rc<Cell<Marks>>,
     pub(crate) exchanges: RefCell<Vec<Exchange>>,
+    pub(crate) parts: RefCell<Vec<Part>>,
 }
 
 impl Target {
@@ -126,6 +135,22 @@ impl Target {
         outcome
     }
 
+    /// Does `work` quietly, as the part of the case that a baseline can name by `subject`.
+    pub(crate) async fn about(
+        &self,
+        subject: &str,
+        work: impl AsyncFnOnce(&Target) -> Outcome,
+    ) -> Outcome {
+        let target = self.unrecorded();
+        let outcome = Box::pin(work(&target)).await;
+        self.parts.borrow_mut().push(Part {
+            subject: subject.to_owned(),
+            outcome: outcome.clone(),
+            exchanges: target.exchanges.take(),
+        });
+        outcome
+    }
+
     /// The same case's handle, with a record of its own that no report shows.
     pub(crate) fn unrecorded(&self) -> Self {
         Self {
@@ -157,12 +182,10 @@ impl Target {
         if !request.is_write {
             return Ok(());
         }
-        let is_declared = self.case.is_some_and(|case| case.effect == Effect::Appends);
-        if !is_declared || !self.config().allow_writes {
-            return Err(Stop::inconclusive(
-                "the case tried a write without declaring that it appends",
-            ));
-        }
-        self.run.spend_a_write()
+        let may_write = |case: &&Case| case.effect == Effect::Appends && self.config().allow_writes;
+        let case = self.case.filter(may_write).ok_or_else(|| {
+            Stop::inconclusive("the case tried a write without declaring that it appends")
+        })?;
+        self.run.spend_a_write(case)
     }
 }

@@ -130,6 +130,9 @@ pub struct Exchange {
 pub struct CaseResult {
     pub id: &'static str,
     pub revision: Option<Revision>,
+    /// The tool or entity of a contract that the outcome is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
     pub outcome: Verdict,
     pub requirement: Requirement,
     pub source: String,
@@ -156,6 +159,9 @@ pub struct CaseResult {
     pub(crate) is_outage: bool,
     #[serde(skip)]
     pub(crate) is_excluded: bool,
+    /// The result for each tool or entity, if the case judges them one by one.
+    #[serde(skip)]
+    pub(crate) parts: Vec<CaseResult>,
 }
 
 impl CaseResult {
@@ -180,6 +186,8 @@ impl CaseResult {
 #[non_exhaustive]
 pub struct StaleEntry {
     pub id: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
     /// Those on which it no longer holds.
     pub revisions: Vec<Revision>,
     pub expected: Verdict,

@@ -12,6 +12,7 @@ const RED: Style = AnsiColor::Red.on_default().bold();
 impl StaleEntry {
     pub(super) fn concerns(&self, result: &CaseResult) -> bool {
         self.id == result.id
+            && (self.subject.is_none() || self.subject == result.subject)
             && result
                 .revision
                 .is_none_or(|revision| self.revisions.contains(&revision))

@@ -53,6 +53,7 @@ pub async fn run(config: &Config, suites: &[Suite]) -> Result<Report, UsageError
         report.unmet = unmet::find(&run, &selection, &judged);
     }
     report.notes = health::notes(&run).into_iter().chain(notes).collect();
+    report.notes.extend(run.notes());
     report.set_cases(judged.into_iter().map(|judged| judged.result).collect());
     report.duration_ms = milliseconds_since(started);
     Ok(report)

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::unmet::{needs_a_build, needs_a_contract};
+use crate::config::DEFAULT_MAX_WRITES;
 use crate::engine::{Case, Effect, Target};
 use crate::model::Policy;
 use crate::secret::Scrubber;
@@ -53,6 +54,12 @@ pub(super) fn command(case: &Case, target: &Target) -> String {
             .filter(|(_, is_on)| *is_on)
             .map(|(flag, _)| flag.to_owned()),
     );
+    if config.max_writes != DEFAULT_MAX_WRITES && config.allow_writes {
+        words.push(format!("--max-writes {}", config.max_writes));
+    }
+    if target.marks.get().depends_on_the_seed || (may_have_written && config.contract.is_some()) {
+        words.push(format!("--seed {}", config.seed));
+    }
     if let Policy::Check { clients, .. } = &config.policy {
         words.extend(clients.iter().map(|client| format!("--client {client}")));
     }

@@ -1,12 +1,16 @@
 //! Turns outcomes into the data of a report, which is safe to print.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 
 use super::rerun;
 use crate::config::Config;
-use crate::engine::{Case, Suite, Target};
+use crate::engine::{Case, Part, Suite, Target};
 use crate::model::{
-    CaseResult, Finding, Level, Outcome, Report, Requirement, Stop, Summary, Verdict,
+    CaseResult, Exchange, Finding, Level, Outcome, Report, Requirement, Stop, Summary, Verdict,
+    severity,
 };
 use crate::secret::Scrubber;
 
@@ -45,6 +49,46 @@ pub(crate) fn case_result(
     outcome: Outcome,
     duration_ms: u64,
 ) -> CaseResult {
+    let result_of = |outcome, exchanges| one_result(suite, case, target, outcome, exchanges);
+    let mut parts = target.parts.take();
+    // A subject that was checked several times has the worst of its outcomes.
+    parts.sort_by_key(|part| Reverse(severity(&part.outcome)));
+    let mut seen = HashSet::new();
+    parts.retain(|part| seen.insert(part.subject.clone()));
+    let result_of_part = |part: Part| CaseResult {
+        subject: Some(target.run.scrubber.line(&part.subject)),
+        ..result_of(part.outcome, part.exchanges)
+    };
+    let parts: Vec<_> = parts.into_iter().map(result_of_part).collect();
+
+    let mut whole = result_of(outcome, target.exchanges.take());
+    let mut alike = parts.iter().filter(|part| part.outcome == whole.outcome);
+    if let Some(first) = alike
+        .next()
+        .filter(|_| !matches!(whole.outcome, Verdict::Pass | Verdict::Skip))
+    {
+        (whole.subject, whole.exchanges) = (first.subject.clone(), first.exchanges.clone());
+        let others = Vec::from_iter(alike.filter_map(|part| part.subject.as_deref())).join(", ");
+        if let Some(finding) = whole.finding.as_mut().filter(|_| !others.is_empty()) {
+            finding
+                .hints
+                .push(format!("The rule is broken for {others} too."));
+        }
+    }
+    CaseResult {
+        duration_ms,
+        parts,
+        ..whole
+    }
+}
+
+fn one_result(
+    suite: &Suite,
+    case: &Case,
+    target: &Target,
+    outcome: Outcome,
+    exchanges: Vec<Exchange>,
+) -> CaseResult {
     let scrubber = &target.run.scrubber;
     let (outcome, reason, finding) = match outcome {
         Ok(()) => (Verdict::Pass, None, None),
@@ -62,6 +106,7 @@ pub(crate) fn case_result(
     CaseResult {
         id: case.id,
         revision: target.revision,
+        subject: None,
         outcome,
         requirement: case.requirement,
         source: suite.source_on(case, target.revision),
@@ -72,14 +117,11 @@ pub(crate) fn case_result(
         blocks: false,
         consequence,
         accepted: None,
-        exchanges: if is_quiet {
-            Vec::new()
-        } else {
-            target.exchanges.take()
-        },
+        exchanges: if is_quiet { Vec::new() } else { exchanges },
         rerun: rerun::command(case, target),
-        duration_ms,
+        duration_ms: 0,
         is_excluded: false,
+        parts: Vec::new(),
         is_outage: outcome == Verdict::Inconclusive && target.marks.get().met_trouble,
     }
 }

@@ -26,7 +26,7 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// One of the two bearer tokens.
+/// One of the bearer tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -34,6 +34,9 @@ pub enum Token {
     /// The read token, or the only one.
     Read,
     Write,
+    /// A second user's, who must not get at the things of the first.
+    #[serde(skip)]
+    Other,
 }
 
 impl Token {
@@ -42,6 +45,7 @@ impl Token {
         match self {
             Self::Read => "MCP_TOKEN",
             Self::Write => "MCP_WRITE_TOKEN",
+            Self::Other => "MCP_OTHER_TOKEN",
         }
     }
 }
@@ -51,6 +55,7 @@ impl fmt::Display for Token {
         f.write_str(match self {
             Self::Read => "the read token",
             Self::Write => "the write token",
+            Self::Other => "the other user's token",
         })
     }
 }

@@ -6,6 +6,7 @@ mod supervise;
 use std::time::Duration;
 
 use super::connection::duration;
+use super::signals::interruption;
 use crate::config::Config;
 use crate::model::UsageError;
 
@@ -43,6 +44,13 @@ impl Spawn {
         work: impl Future<Output = T>,
     ) -> Result<T, Halt> {
         match &self.command {
+            None if config.allow_writes => {
+                let cannot = |error| Halt::NoServer(format!("cannot catch Ctrl-C: {error}"));
+                tokio::select! {
+                    code = interruption(config).map_err(cannot)? => Err(Halt::Signal(code)),
+                    done = work => Ok(done),
+                }
+            }
             None => Ok(work.await),
             #[cfg(unix)]
             Some(command) => supervise::supervise(command, self.spawn_timeout, config, work).await,

@@ -1,15 +1,14 @@
 //! Waits for the server, runs the work, and stops the server whatever happens.
 
-use std::io;
 use std::time::Duration;
 
 use http::Method;
 use tokio::net::TcpStream;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
 use super::Halt;
 use crate::cli::output::note;
+use crate::cli::signals::interruption;
 use crate::config::Config;
 use crate::engine::Run;
 use crate::process::{POLL, Process};
@@ -28,7 +27,7 @@ pub(super) async fn supervise<T>(
         )));
     }
     let cannot_start = |error| Halt::NoServer(format!("cannot start the --spawn command: {error}"));
-    let signalled = signals().map_err(cannot_start)?;
+    let signalled = interruption(config).map_err(cannot_start)?;
     let mut server = Process::start(command).map_err(cannot_start)?;
 
     let outcome = tokio::select! {
@@ -107,18 +106,4 @@ fn address(config: &Config) -> String {
 async fn is_listening(config: &Config) -> bool {
     let connection = timeout(config.timeout, TcpStream::connect(address(config)));
     matches!(connection.await, Ok(Ok(_)))
-}
-
-/// Catches the signals from now on, and ends with the exit code for the first.
-fn signals() -> io::Result<impl Future<Output = u8>> {
-    let mut hangup = signal(SignalKind::hangup())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = hangup.recv() => 129,
-            _ = interrupt.recv() => 130,
-            _ = terminate.recv() => 143,
-        }
-    })
 }

@@ -165,7 +165,7 @@ pub(super) fn inspect(target: &Target, request: &Request, reply: &Reply, exchang
 }
 
 /// Holds a tool's answer to its definition, which is null for a tool that is not listed.
-pub(super) async fn inspect_call(
+pub(crate) async fn inspect_call(
     target: &Target,
     tool: &Value,
     request: &Request,

@@ -91,7 +91,7 @@ pub(super) async fn each_write(
             checked_schema(target, &log.entry(&target.marker())).await?;
             check(target, tool, &log).await
         };
-        outcomes.push(target.quietly(one).await);
+        outcomes.push(target.about(name, one).await);
     }
     worst(outcomes.into_iter().chain([lacks("write tool")]))
 }
@@ -104,11 +104,10 @@ pub(super) async fn each_read(
     let mut outcomes = Vec::new();
     for (name, tool) in &contract(target)?.reads {
         let one = async |target: &Target| {
-            check(target, tool, read_call(target, name, tool))
-                .await
-                .transpose()
+            let outcome = check(target, tool, read_call(target, name, tool)).await;
+            outcome.unwrap_or_else(|| lacks(if_none))
         };
-        outcomes.extend(target.quietly(one).await.transpose());
+        outcomes.push(target.about(name, one).await);
     }
     worst(outcomes.into_iter().chain([lacks(if_none)]))
 }

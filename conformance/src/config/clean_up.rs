@@ -1,0 +1,41 @@
+//! Lets a run that is told to stop delete what it has made first.
+
+use std::cell::{Cell, RefCell};
+
+use tokio::sync::{Mutex, MutexGuard};
+
+/// Shared between whoever catches the signal and a case that has things on the server.
+#[derive(Default)]
+pub(crate) struct CleanUp {
+    is_asked_for: Cell<bool>,
+    duty: Mutex<()>,
+    left_behind: RefCell<Vec<String>>,
+}
+
+#[expect(dead_code, reason = "no case makes things that it can delete")]
+impl CleanUp {
+    /// A signal does not end the run while this is held.
+    pub(crate) async fn owe(&self) -> MutexGuard<'_, ()> {
+        self.duty.lock().await
+    }
+
+    pub(crate) fn is_owed(&self) -> bool {
+        self.duty.try_lock().is_err()
+    }
+
+    pub(crate) fn is_asked_for(&self) -> bool {
+        self.is_asked_for.get()
+    }
+
+    /// `sentence` is safe to print.
+    pub(crate) fn admit(&self, sentence: String) {
+        self.left_behind.borrow_mut().push(sentence);
+    }
+
+    /// Waits for the clean-up, and returns a sentence on each thing that it could not delete.
+    pub(crate) async fn ask(&self) -> Vec<String> {
+        self.is_asked_for.set(true);
+        let _done = self.duty.lock().await;
+        self.left_behind.take()
+    }
+}
