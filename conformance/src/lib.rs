@@ -37,11 +37,11 @@ pub mod cli;
 
 pub use config::{Artifacts, Config, Contract, Progress};
 pub use engine::{Case, Effect, Runs, Suite, Target};
-pub use mcp::{Feature, Listing, Session, ToolAnswer};
+pub use mcp::{Feature, Listing, Session, ToolAnswer, expect_decodable};
 pub use model::{
     Client, Consequence, Evidence, Exception, Finding, Impact, Level, NOBODY, Outcome, Policy,
-    Prerequisite, Report, Requirement, Revision, Stop, UsageError, all, breaks, expect, expect_eq,
-    harm, risk,
+    Prerequisite, Report, Requirement, Revision, StatedBy, Stop, UsageError, all, breaks, expect,
+    expect_eq, harm, risk,
 };
 pub use runner::run;
 pub use secret::{Secret, Token};

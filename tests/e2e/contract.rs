@@ -5,6 +5,7 @@ use std::fs;
 use sdk_servers::{Fault, NOTES_READ_TOKEN, NOTES_WRITE_TOKEN};
 use serde_json::Value;
 
+const NO_HINT: &str = "skip contract/writes/idempotent";
 const CONTRACT: &str = "fixtures/contracts/notes.toml";
 
 fn harness(arguments: &[&str]) -> String {
@@ -73,9 +74,9 @@ fn a_short_contract_finds_each_planted_fault_and_passes_once_they_are_fixed() {
         "fail contract/writes/concurrent",
     );
     for (faults, expected) in [
-        (&[Fault::WriteBeforeValidate][..], &[stored][..]),
-        (&[Fault::LostWrite], &[lost]),
-        (&[], &[]),
+        (&[Fault::WriteBeforeValidate][..], &[stored, NO_HINT][..]),
+        (&[Fault::LostWrite], &[lost, NO_HINT]),
+        (&[], &[NO_HINT]),
     ] {
         let server = sdk_servers::notes(faults).unwrap();
         assert_eq!(objections(&server.url("/mcp"), CONTRACT), expected);
@@ -103,5 +104,8 @@ fn a_draft_calls_nothing_until_it_is_uncommented_and_then_needs_only_a_real_key(
         .replace("\n# ", "\n")
         .replace("a value that exists", "welcome");
     fs::write(path, format!("{preamble}{tables}")).unwrap();
-    assert_eq!(objections(&url, path), ["skip contract/staleness/hash"]);
+    assert_eq!(
+        objections(&url, path),
+        ["skip contract/staleness/hash", NO_HINT]
+    );
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use conformance::report::Verdict;
-use conformance::{Config, Report, Secret, suites};
+use conformance::{Config, Policy, Report, Secret, suites};
 use sdk_servers::{SERVERS, SdkServer};
 
 /// Each failure that an SDK has, with the clause that it breaks. Any other is a false alarm until
@@ -25,6 +25,10 @@ async fn judge(sdk: &SdkServer) -> Result<Report> {
     let server = sdk.start()?;
     let mut config = Config::new(&server.url("/mcp"))?;
     config.token = sdk.token.map(Secret::new);
+    config.policy = Policy::Check {
+        strict: false,
+        clients: Vec::new(),
+    };
     config.timeout = Duration::from_secs(60);
     Ok(conformance::run(&config, suites::ALL).await?)
 }
@@ -72,7 +76,7 @@ fn assert_only_their_faults(sdk: &SdkServer, report: &Report) {
 }
 
 #[test]
-fn each_sdk_has_its_known_findings_and_no_others() -> Result<()> {
+fn each_sdk_has_its_known_findings_and_none_that_blocks() -> Result<()> {
     // Together, because most of the time goes on starting interpreters and on one idle stream.
     let reports: Vec<_> = thread::scope(|scope| {
         let runs: Vec<_> = SERVERS
@@ -84,6 +88,9 @@ fn each_sdk_has_its_known_findings_and_no_others() -> Result<()> {
     for (sdk, report) in SERVERS.iter().zip(reports) {
         let report = report?;
         assert_only_their_faults(sdk, &report);
+        let text = report.to_text();
+        assert_eq!(report.gate(), 0, "{}: {text}", sdk.name);
+        assert!(text.lines().count() <= 25, "{}: {text}", sdk.name);
         insta::assert_snapshot!(sdk.name, findings(&report));
     }
     Ok(())

@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use mutants::mcp::correct::NO_AUTH;
+use mutants::{Layer, Server};
+use serde_json::{Value, json};
+use tokio::task::block_in_place;
 use xtask::{Running, root};
 
 use crate::link::{Link, ROUND_TRIP};
@@ -59,7 +62,7 @@ pub async fn slow_link(programs: &Programs, table: &mut Table) -> Result<()> {
     let trips = millis / 1e3 / ROUND_TRIP.as_secs_f64();
     let measure = "Harness run over a 100 ms link, in round trips";
     let detail = format!("{requests:.0} requests in {millis:.0} ms");
-    table.add(measure, &detail, (trips, ""), Target::AtMost(40.0));
+    table.add(measure, &detail, (trips, ""), Target::AtMost(20.0));
     let figure = (peak.into(), "");
     table.add(
         "Its requests in flight",
@@ -68,6 +71,40 @@ pub async fn slow_link(programs: &Programs, table: &mut Table) -> Result<()> {
         Target::AtMost(8.0),
     );
     Ok(())
+}
+
+pub async fn many_tools(programs: &Programs, table: &mut Table) -> Result<()> {
+    let (harness, folder) = (programs.binary("mcp-conform")?, programs.folder()?);
+    let mut urls = Vec::new();
+    for layer in [tools::<5000>(), tools::<500>()] {
+        urls.push(Server::start(vec![layer, NO_AUTH]).await?.url);
+    }
+    let sample = async |subject: usize| {
+        let run = block_in_place(|| run_harness(&folder, &harness, &urls[subject]))?;
+        Ok([run.millis, run.peak_mib])
+    };
+    let [large, small] = table.interleave(sample).await?;
+    for (figure, (what, unit)) in [("time", "ms"), ("memory", "MiB")].into_iter().enumerate() {
+        let measure = format!("Harness {what}, 5,000 tools against 500");
+        table.ratio(
+            &measure,
+            [large[figure], small[figure]],
+            unit,
+            Target::AtMost(12.0),
+        );
+    }
+    Ok(())
+}
+
+/// Lists this many tools, each with a schema of its own.
+fn tools<const COUNT: usize>() -> Layer {
+    Layer::OnResult("tools/list", |result| {
+        let tool = |number| {
+            let properties = json!({format!("text_{number}"): {"type": "string"}, "limit": {"type": "integer", "minimum": 1}});
+            json!({"name": format!("tool_{number}"), "description": "A fake tool.", "inputSchema": {"type": "object", "properties": properties}})
+        };
+        result["tools"] = (0..COUNT).map(tool).collect();
+    })
 }
 
 fn start_server() -> Result<Running> {

@@ -74,6 +74,9 @@ pub(super) struct Arguments {
     /// How long a write or a publish may take to appear, and a 429 to pass
     #[arg(long, default_value = "90s", value_name = "TIME", value_parser = duration)]
     settle: Duration,
+    /// Also keep a GET stream idle for this long, to see whether a proxy cuts it
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    idle: Option<Duration>,
 
     /// Accept the known failures in this TOML file; fail on new ones and on stale entries
     #[arg(long, value_name = "FILE", help_heading = "Baseline")]
@@ -206,6 +209,7 @@ impl Arguments {
         config.contract = self.contract.as_deref().map(Contract::load).transpose()?;
         config.republish = self.republish.clone();
         config.settle = self.settle;
+        config.idle = self.idle;
         config.show_content = self.reports.show_content;
         Ok(config)
     }

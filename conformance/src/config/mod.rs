@@ -76,6 +76,8 @@ pub struct Config {
     pub republish: Option<String>,
     pub timeout: Duration,
     pub settle: Duration,
+    /// How long to keep a stream idle, which no run does unless it is asked to.
+    pub idle: Option<Duration>,
     /// The start of each rerun command.
     pub program: String,
     pub on_progress: Rc<dyn Fn(Progress)>,
@@ -117,6 +119,7 @@ impl Config {
             republish: None,
             timeout: Duration::from_secs(10),
             settle: Duration::from_secs(90),
+            idle: None,
             program: "mcp-conform".into(),
             on_progress: Rc::new(|_| {}),
             clean_up: Rc::default(),
@@ -168,11 +171,11 @@ impl Config {
                     .into(),
             );
         }
-        if [self.timeout, self.settle]
+        if [self.timeout, self.settle, self.idle.unwrap_or_default()]
             .iter()
             .any(|limit| *limit > Duration::from_secs(86_400))
         {
-            return refuse("--timeout and --settle can be a day at most".into());
+            return refuse("--timeout, --settle and --idle can be a day at most".into());
         }
         if self.contract.is_none() && self.suites.iter().any(|name| name == "contract") {
             return refuse("the contract suite needs --contract FILE. `init` drafts one".into());

@@ -10,11 +10,12 @@ use tokio::sync::{Mutex, OnceCell};
 use super::pacing::Pacer;
 use super::{Attempt, Case, Marks, Target};
 use crate::config::Config;
-use crate::model::{Exchange, Outcome, Revision, Stop, UsageError};
+use crate::model::{Exchange, Outcome, Revision, Stop, ToolListCost, UsageError};
 use crate::secret::Scrubber;
 use crate::transport::{Http, Reply, Request, Trouble};
 
-type MemoKey = (String, Option<Revision>);
+/// What is shared, on which revision, and whether by cases that are being repeated.
+type MemoKey = (String, Option<Revision>, bool);
 type Memo = OnceCell<(Outcome<Rc<dyn Any>>, Vec<Exchange>, Marks)>;
 
 pub(crate) struct Run {
@@ -24,11 +25,13 @@ pub(crate) struct Run {
     pub(crate) pacer: Pacer,
     /// Writes that overlap only on purpose keep a lost one in its own case.
     pub(crate) write_lock: Mutex<()>,
+    pub(crate) tool_list: Cell<Option<ToolListCost>>,
     pub(super) name: String,
     counter: Cell<u64>,
     writes: Cell<usize>,
     untried: RefCell<BTreeSet<String>>,
     notes: RefCell<Vec<String>>,
+    is_repeating: Cell<bool>,
     memos: RefCell<HashMap<MemoKey, Rc<Memo>>>,
     states: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
 }
@@ -43,11 +46,13 @@ impl Run {
             pacer: Pacer::new(config.settle),
             config,
             write_lock: Mutex::default(),
+            tool_list: Cell::new(None),
             name: format!("{:06x}", rand::random::<u32>() >> 8),
             counter: Cell::new(1000),
             writes: Cell::new(0),
             untried: RefCell::default(),
             notes: RefCell::default(),
+            is_repeating: Cell::new(false),
             memos: RefCell::default(),
             states: RefCell::default(),
         }))
@@ -89,14 +94,34 @@ impl Run {
         self.pacer.pace(attempt).await
     }
 
-    /// Forgets all that cases shared, so that they see everything again in new sessions.
-    pub(crate) fn start_afresh(&self) {
-        self.memos.take();
-        self.transport.reconnect();
+    /// A case that is repeated gets new connections, and shares nothing with its earlier rounds.
+    /// What went wrong before a repeat is not carried past it.
+    pub(crate) fn begin_round(&self, repeats: usize) {
+        let was_repeating = self.is_repeating.replace(repeats > 0);
+        if repeats == 0 && !was_repeating {
+            return;
+        }
+        self.memos
+            .borrow_mut()
+            .retain(|(.., is_of_a_repeat), memo| {
+                let is_sound = memo
+                    .get()
+                    .is_some_and(|(outcome, _, marks)| outcome.is_ok() && !marks.met_trouble);
+                is_sound && !(*is_of_a_repeat && repeats > 1)
+            });
+        if repeats > 0 {
+            self.transport.reconnect();
+        }
     }
 
     pub(crate) fn forget(&self, key: &str, revision: Option<Revision>) {
-        self.memos.borrow_mut().remove(&(key.to_owned(), revision));
+        self.memos
+            .borrow_mut()
+            .remove(&self.memo_key(key, revision));
+    }
+
+    fn memo_key(&self, key: &str, revision: Option<Revision>) -> MemoKey {
+        (key.to_owned(), revision, self.is_repeating.get())
     }
 
     pub(crate) fn next_number(&self) -> u64 {
@@ -149,6 +174,6 @@ impl Run {
 
     pub(super) fn memo(&self, key: &str, revision: Option<Revision>) -> Rc<Memo> {
         let mut memos = self.memos.borrow_mut();
-        Rc::clone(memos.entry((key.to_owned(), revision)).or_default())
+        Rc::clone(memos.entry(self.memo_key(key, revision)).or_default())
     }
 }

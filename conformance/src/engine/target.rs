@@ -31,6 +31,7 @@ pub(crate) struct Marks {
     pub(crate) depends_on_the_seed: bool,
     pub(crate) met_trouble: bool,
     pub(crate) missing_token: Option<Token>,
+    pub(crate) reads_the_contract: bool,
     /// The case that sent the request which this one judges.
     pub(crate) asked_by: Option<&'static Case>,
 }
@@ -119,6 +120,7 @@ impl Target {
         self.record(exchanges.iter().cloned());
         self.mark(|own| {
             own.met_trouble |= marks.met_trouble;
+            own.reads_the_contract |= marks.reads_the_contract;
             own.missing_token = own.missing_token.or(marks.missing_token);
         });
         let value = outcome.clone()?.downcast();

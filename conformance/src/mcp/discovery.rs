@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use super::health::{self, Control};
 use super::send::trouble_in;
-use super::untestable;
+use super::{close_sessions, untestable};
 use crate::engine::{Run, Target};
 use crate::model::{Outcome, Revision, Stop, all};
 use crate::secret::Token;
@@ -117,6 +117,18 @@ pub(crate) async fn discover(run: &Rc<Run>) -> Outcome<Vec<Revision>> {
 
     let is_wanted =
         |revision: &Revision| config.revisions.is_empty() || config.revisions.contains(revision);
+    let is_any_wanted_spoken = handshakes
+        .iter()
+        .any(|it| is_wanted(&it.revision) && it.is_spoken());
+    if let Some(refused) = handshakes
+        .iter_mut()
+        .rfind(|it| is_wanted(&it.revision))
+        .filter(|_| !is_any_wanted_spoken)
+    {
+        // A server with room for one client may have given it to another revision's handshake.
+        close_sessions(run).await;
+        *refused = Handshake::on(run, refused.revision, token).await?;
+    }
     // Leaving a revision out in silence would pass what was never tested.
     let mut wanted = handshakes
         .iter()
@@ -136,7 +148,11 @@ pub(crate) async fn discover(run: &Rc<Run>) -> Outcome<Vec<Revision>> {
         )));
     };
     if token == Token::Read && config.write_token.is_some() {
-        let reply = Handshake::on(run, newest, Token::Write).await?.result?;
+        let reply = match Handshake::on(run, newest, Token::Write).await?.result {
+            // That is a finding, for which the cases have to run.
+            Err(Trouble::NoRoomForAClient { .. }) => return Ok(chosen),
+            reply => reply?,
+        };
         if matches!(reply.status, 401 | 403) {
             return Err(Stop::Inconclusive(untestable::rejection(
                 run,

@@ -35,7 +35,11 @@ impl Target {
 
     /// A session of this case's own, for ending it or for choosing ids.
     pub async fn new_session(&self) -> Outcome<Session<'_>> {
-        let session = self.before_handshake();
+        self.new_session_as(self.config().main_token()).await
+    }
+
+    pub(crate) async fn new_session_as(&self, token: Token) -> Outcome<Session<'_>> {
+        let session = self.before_handshake_as(token);
         let reply = session.start_handshake().await?;
         let session = session.with_handshake(reply)?;
         if !self.revision().is_modern() {

@@ -23,6 +23,7 @@ const PATIENCE: (Duration, Duration) = (Duration::from_secs(5), Duration::from_s
 const POLL: Duration = Duration::from_millis(150);
 /// One restart is chance, and a second may be. The third is taken for the run's doing.
 const MAX_OUTAGES: usize = 3;
+const REFUSALS_FOR_NO_ROOM: usize = 2;
 const LAST_ANSWERED: usize = 3;
 /// As many as can be in flight.
 const FIRST_UNANSWERED: usize = 8;
@@ -137,6 +138,7 @@ pub(super) fn ensure_usable(run: &Run, request: &Request) -> Result<(), Trouble>
     let is_in_the_way = |cause: &Trouble| match cause {
         Trouble::TokenExpired { token, .. } => request.token == Some(*token),
         Trouble::SessionsKeepGettingLost => request.is_in_session,
+        Trouble::NoRoomForAClient { .. } => request.rpc_method() == "initialize",
         _ => true,
     };
     stops(run)
@@ -185,6 +187,40 @@ pub(super) async fn check_token(target: &Target, token: Token) -> Result<(), Tro
     }
 }
 
+/// After a refused `initialize`: fails if the one that worked before is refused too.
+pub(super) async fn check_room(target: &Target) -> Result<(), Trouble> {
+    let run = &target.run;
+    let Some(&revision) = target
+        .spoken_revisions()
+        .iter()
+        .rfind(|revision| !revision.is_modern())
+    else {
+        return Ok(());
+    };
+    let (target, mut last) = (run.target(None, Some(revision)), String::new());
+    for _ in 0..REFUSALS_FOR_NO_ROOM {
+        let request = target.before_handshake().handshake_request();
+        let reply = send_control(&target, &request).await.ok();
+        let Some(refusal) =
+            reply.filter(|reply| reply.result().is_err() && !matches!(reply.status, 401 | 403))
+        else {
+            return Ok(());
+        };
+        // A server that is down, and not full, refuses its old clients too.
+        let is_up = match open_sessions::count(run) {
+            0 => refusal.error().is_some() && refusal.status < 500,
+            _ => open_sessions::is_any_alive(run).await,
+        };
+        if !is_up {
+            return Ok(());
+        }
+        last = refusal.summary();
+    }
+    let open = open_sessions::count(run);
+    ensure_usable(run, &target.before_handshake().handshake_request())?;
+    Err(stop(run, Trouble::NoRoomForAClient { open, last }))
+}
+
 /// Returns once the server answers a control, and says whether it was down until then.
 pub(crate) async fn wait_for_server(run: &Rc<Run>) -> Result<bool, Trouble> {
     wait_for(run, false).await
@@ -193,7 +229,12 @@ pub(crate) async fn wait_for_server(run: &Rc<Run>) -> Result<bool, Trouble> {
 /// Ends the run's sessions, and then sees whether a new client can still connect.
 pub(crate) async fn conclude(run: &Rc<Run>) {
     close_sessions(run).await;
-    let ending = wait_for(run, true).await;
+    // A server that takes one client for its whole life has been reported for that.
+    let is_full = |cause: &Trouble| matches!(cause, Trouble::NoRoomForAClient { .. });
+    let ending = match stops(run).into_iter().find(is_full) {
+        Some(cause) => Err(cause),
+        None => wait_for(run, true).await.map(drop),
+    };
     run.state::<Health>().ending.replace(ending.err());
     close_sessions(run).await;
 }

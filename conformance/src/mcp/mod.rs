@@ -2,6 +2,7 @@
 
 pub(crate) mod audit;
 pub(crate) mod codes;
+mod decoding;
 pub(crate) mod discovery;
 mod handshake;
 pub(crate) mod health;
@@ -11,11 +12,14 @@ pub(crate) mod schema;
 mod send;
 mod session;
 pub(crate) mod shape;
+mod subschemas;
 mod tool;
 mod untestable;
 
+pub use self::decoding::expect_decodable;
 pub(crate) use self::listing::UNIMPLEMENTED;
 pub use self::listing::{Feature, Listing};
 pub(crate) use self::open_sessions::close_sessions;
 pub use self::session::Session;
+pub(crate) use self::subschemas::subschemas;
 pub use self::tool::ToolAnswer;

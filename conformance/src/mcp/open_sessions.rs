@@ -176,6 +176,10 @@ pub(crate) fn losses(run: &Run) -> Vec<Exchange> {
     run.state::<Sessions>().losses.borrow().clone()
 }
 
+pub(super) fn count(run: &Run) -> usize {
+    run.state::<Sessions>().open.borrow().len()
+}
+
 pub(crate) fn was_any_opened(run: &Run) -> bool {
     run.state::<Sessions>().was_any_opened.get()
 }
@@ -201,12 +205,17 @@ impl Session<'_> {
     pub(crate) async fn start_over(&self) -> Result<(), Trouble> {
         let run = &self.target.run;
         health::wait_for_server(run).await?;
-        let mut request = self.bare(Method::POST);
-        follow(run, &mut request);
-        match request.session_id() {
-            Some(id) if !is_alive(run, id).await => reopen(run, id, None).await,
+        match &*self.current_id() {
+            id if !id.is_empty() && !is_alive(run, id).await => reopen(run, id, None).await,
             _ => Ok(()),
         }
+    }
+
+    /// The id of this session, or of the one that has taken its place. Empty if there is none.
+    pub(crate) fn current_id(&self) -> Vec<u8> {
+        let mut request = self.bare(Method::POST);
+        follow(&self.target.run, &mut request);
+        request.session_id().unwrap_or_default().to_vec()
     }
 }
 

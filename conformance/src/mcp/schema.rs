@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::{Semaphore, oneshot};
 
 use crate::model::{Outcome, Stop};
@@ -143,4 +143,10 @@ fn place(error: &ValidationError<'_>) -> String {
         path if path.is_empty() => "the top level".into(),
         path => format!("`{path}`"),
     }
+}
+
+/// A validator for one of JSON Schema's formats, which spares us its grammar.
+pub(crate) fn format(name: &str) -> Option<Validator> {
+    let options = jsonschema::options().should_validate_formats(true);
+    options.build(&json!({"format": name})).ok()
 }

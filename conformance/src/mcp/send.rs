@@ -33,7 +33,12 @@ impl Target {
 
     /// The same, for a caller that tells one kind of trouble from another.
     pub(crate) async fn try_send(&self, request: &Request) -> Result<Reply, Trouble> {
-        let result = self.send_until_answered(request.clone()).await;
+        let mut result = self.send_until_answered(request.clone()).await;
+        let is_refused =
+            |reply: &Reply| reply.result().is_err() && !matches!(reply.status, 401 | 403);
+        if request.rpc_method() == "initialize" && result.as_ref().is_ok_and(is_refused) {
+            result = health::check_room(self).await.and(result);
+        }
         if result.as_ref().is_err_and(Trouble::is_outage) {
             self.mark(|marks| marks.met_trouble = true);
         }

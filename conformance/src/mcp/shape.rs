@@ -141,7 +141,7 @@ impl<'v> Field<'v> {
         }
     }
 
-    fn base64(&self) -> Outcome {
+    pub(crate) fn base64(&self) -> Outcome {
         let mut text = self.string()?.as_bytes().to_vec();
         text.retain(|byte| !byte.is_ascii_whitespace());
         self.expect(BASE64.decode(text).is_ok(), "Base64", "other text")

@@ -93,7 +93,7 @@ impl Session<'_> {
             .await
     }
 
-    /// Calls a tool with a request that `change` has send_modified, or marked as a write.
+    /// Calls a tool with a request that `change` has changed, or marked as a write.
     pub async fn call_tool_with(
         &self,
         tool: &str,
@@ -101,11 +101,7 @@ impl Session<'_> {
         change: impl FnOnce(Request) -> Request,
     ) -> Outcome<ToolAnswer> {
         let definition = self.definition_of(tool).await.unwrap_or_default();
-        let mut request = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
-        if self.target.revision().is_modern() {
-            mirror_in_headers(&definition["inputSchema"], &arguments, &mut request);
-        }
-        let request = change(request);
+        let request = change(self.tool_request(tool, arguments).await);
         let reply = self.target.send(request.clone()).await?;
         let answer = ToolAnswer {
             tool: tool.to_owned(),
@@ -113,6 +109,15 @@ impl Session<'_> {
         };
         audit::inspect_call(self.target, &definition, &request, &answer).await;
         Ok(answer)
+    }
+
+    pub(crate) async fn tool_request(&self, tool: &str, arguments: Value) -> Request {
+        let mut request = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        if self.target.revision().is_modern() {
+            let definition = self.definition_of(tool).await.unwrap_or_default();
+            mirror_in_headers(&definition["inputSchema"], &arguments, &mut request);
+        }
+        request
     }
 
     /// The tool as the server lists it for this session's token.

@@ -49,6 +49,8 @@ pub enum Client {
     Copilot,
     /// Any client in a web page, such as the MCP Inspector
     Browser,
+    Deepseek,
+    CsharpSdk,
     GoSdk,
     JavaSdk,
 }
@@ -76,6 +78,19 @@ pub enum Evidence {
     RealClients,
     /// The address of a public report.
     Report(&'static str),
+    /// Where, when and by whom a client's limit was stated.
+    Limit {
+        url: &'static str,
+        date: &'static str,
+        stated_by: StatedBy,
+    },
+}
+
+/// Who says that a client has a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StatedBy {
+    Vendor,
+    User,
 }
 
 impl fmt::Display for Evidence {
@@ -84,7 +99,7 @@ impl fmt::Display for Evidence {
             Self::Clause => "the clause alone",
             Self::Exchange => "the exchange itself",
             Self::RealClients => "official clients fail on it in a test (docs/client-evidence.md)",
-            Self::Report(url) => url,
+            Self::Report(url) | Self::Limit { url, .. } => url,
         })
     }
 }
@@ -158,6 +173,21 @@ impl Consequence {
     /// Rests it on a public report.
     pub const fn reported(mut self, url: &'static str) -> Self {
         self.evidence = Evidence::Report(url);
+        self
+    }
+
+    /// Rests it on a statement of a client's limit.
+    pub const fn stated(
+        mut self,
+        stated_by: StatedBy,
+        date: &'static str,
+        url: &'static str,
+    ) -> Self {
+        self.evidence = Evidence::Limit {
+            url,
+            date,
+            stated_by,
+        };
         self
     }
 

@@ -11,7 +11,9 @@ mod results;
 pub(crate) mod revision;
 mod usage;
 
-pub use self::impact::{Client, Consequence, Evidence, Impact, NOBODY, breaks, harm, risk};
+pub use self::impact::{
+    Client, Consequence, Evidence, Impact, NOBODY, StatedBy, breaks, harm, risk,
+};
 pub use self::join::all;
 pub(crate) use self::join::{Severity, severity, worst, worst_or_skip};
 pub(crate) use self::outcome::{Except, skip_unless};
@@ -19,7 +21,7 @@ pub use self::outcome::{Finding, Outcome, Prerequisite, Stop, expect, expect_eq}
 pub use self::policy::Policy;
 pub use self::requirement::{Exception, Level, Requirement};
 pub(crate) use self::results::grouped;
-pub use self::results::{CaseResult, Exchange, Report, StaleEntry, Summary, Verdict};
+pub use self::results::{CaseResult, Exchange, Report, StaleEntry, Summary, ToolListCost, Verdict};
 pub use self::revision::Revision;
 pub use self::usage::UsageError;
 pub(crate) use self::usage::nearest;

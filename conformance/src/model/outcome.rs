@@ -28,6 +28,7 @@ impl Stop {
             expected: expected.to_string(),
             actual: actual.to_string(),
             hints: Vec::new(),
+            tools: Vec::new(),
             only_warns: false,
             exception: None,
             stands_for_a_failure: false,
@@ -47,6 +48,14 @@ impl Stop {
     pub fn hint(mut self, hint: impl Display) -> Self {
         if let Self::Violation(finding) = &mut self {
             finding.hints.push(hint.to_string());
+        }
+        self
+    }
+
+    /// Names all the tools that have this violation.
+    pub(crate) fn in_tools(mut self, names: Vec<String>) -> Self {
+        if let Self::Violation(finding) = &mut self {
+            finding.tools = names;
         }
         self
     }
@@ -107,6 +116,9 @@ pub struct Finding {
     pub expected: String,
     pub actual: String,
     pub hints: Vec<String>,
+    /// The names of all the tools that are past a client's limit.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<String>,
     #[serde(skip)]
     pub(crate) only_warns: bool,
     #[serde(skip)]

@@ -38,6 +38,8 @@ pub struct Requirement {
     pub exceptions: &'static [Exception],
     #[serde(skip)]
     declared: Option<Consequence>,
+    #[serde(skip)]
+    pub(crate) is_catch_all: bool,
 }
 
 impl Requirement {
@@ -77,6 +79,12 @@ impl Requirement {
     /// Declares the ways to break the rule that are judged apart from the rest.
     pub const fn except(mut self, exceptions: &'static [Exception]) -> Self {
         self.exceptions = exceptions;
+        self
+    }
+
+    /// Declares that a narrower case, if one finds fault with the same request, speaks for this one.
+    pub(crate) const fn catch_all(mut self) -> Self {
+        self.is_catch_all = true;
         self
     }
 
@@ -125,6 +133,7 @@ impl Requirement {
             only_warns_because: None,
             exceptions: &[],
             declared: None,
+            is_catch_all: false,
         }
     }
 }

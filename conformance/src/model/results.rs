@@ -29,6 +29,8 @@ pub struct Report {
     pub notes: Vec<String>,
     pub policy: Policy,
     pub summary: Summary,
+    /// `None` unless the tools were held to the limits of clients.
+    pub tool_list: Option<ToolListCost>,
     pub cases: Vec<CaseResult>,
     /// The entries of the baseline that no longer hold.
     pub stale: Vec<StaleEntry>,
@@ -114,6 +116,15 @@ impl fmt::Display for Summary {
             .filter(|(count, _)| *count > 0)
             .try_for_each(|(count, word)| write!(f, ", {count} {word}"))
     }
+}
+
+/// What the list of tools adds to each request that a client makes of its model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ToolListCost {
+    pub tools: usize,
+    /// A rough figure: a quarter of the bytes of the names, descriptions and input schemas.
+    pub tokens: usize,
 }
 
 /// One request and its reply, a line each.

@@ -1,6 +1,7 @@
 //! The result of a run, and the formats that it is written in.
 
 mod baseline;
+mod clients;
 mod detail;
 mod junit;
 pub(crate) mod markdown;
@@ -11,7 +12,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use crate::model::grouped;
-pub use crate::model::{CaseResult, Exchange, Report, StaleEntry, Summary, Verdict};
+pub use crate::model::{CaseResult, Exchange, Report, StaleEntry, Summary, ToolListCost, Verdict};
 
 impl Report {
     /// The summary in words, with what else decides the exit code.

@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter};
 use super::detail::{self, BOLD, DIM, style};
 use super::problems;
 use crate::model::{
-    CaseResult, Client, Consequence, Impact, Report, Requirement, Revision, Verdict,
+    CaseResult, Client, Consequence, Finding, Impact, Report, Requirement, Revision, Verdict,
 };
 
 /// Beyond these, a finding that blocks gets one line.
@@ -71,6 +71,7 @@ pub(super) fn write(f: &mut Formatter<'_>, report: &Report, verbose: bool) -> fm
     }
     super::baseline::write_text(f, report)?;
     detail::notes(f, report)?;
+    super::clients::write(f, report)?;
     writeln!(f, "\n{}", tally(report))?;
     let revisions = match report.revisions.is_empty() {
         true => String::new(),
@@ -204,6 +205,12 @@ fn lines<'r>(
                 result.id,
                 who_is_hurt(consequence)
             )?;
+        }
+        if let Some(Finding {
+            subject, actual, ..
+        }) = &result.finding
+        {
+            writeln!(f, "       {DIM}{subject}: {actual:.100}{DIM:#}")?;
         }
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Runs the selected cases and gathers the report.
 
 mod confirm;
+mod duplicates;
 mod plan;
 mod rerun;
 mod results;
@@ -52,6 +53,7 @@ pub async fn run(config: &Config, suites: &[Suite]) -> Result<Report, UsageError
     if report.interruption.is_none() {
         report.unmet = unmet::find(&run, &selection, &judged);
     }
+    report.tool_list = run.tool_list.get();
     report.notes = health::notes(&run).into_iter().chain(notes).collect();
     report.notes.extend(run.notes());
     report.set_cases(judged.into_iter().map(|judged| judged.result).collect());

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::unmet::{needs_a_build, needs_a_contract};
+use super::unmet::{IDLE_CASE, needs_a_build, needs_a_contract};
 use crate::config::DEFAULT_MAX_WRITES;
 use crate::engine::{Case, Effect, Target};
 use crate::model::Policy;
@@ -74,7 +74,15 @@ pub(super) fn command(case: &Case, target: &Target) -> String {
             own(&artifacts.folder.to_string_lossy())
         ));
     }
-    let uses_the_contract = is_whole_run || ids.iter().any(|id| needs_a_contract(id));
+    words.extend(
+        config
+            .idle
+            .filter(|_| case.id == IDLE_CASE)
+            .map(|time| format!("--idle {}ms", time.as_millis())),
+    );
+    let uses_the_contract = is_whole_run
+        || target.marks.get().reads_the_contract
+        || ids.iter().any(|id| needs_a_contract(id));
     if let Some(contract) = config.contract.as_ref().filter(|_| uses_the_contract) {
         words.push(format!(
             "--contract {}",

@@ -30,6 +30,7 @@ pub(crate) fn empty_report(config: &Config) -> Report {
         notes: Vec::new(),
         policy: config.policy.clone(),
         summary: Summary::default(),
+        tool_list: None,
         cases: Vec::new(),
         stale: Vec::new(),
     }
@@ -149,9 +150,14 @@ fn scrubbed(mut finding: Finding, scrubber: &Scrubber) -> Finding {
         expected,
         actual,
         hints,
+        tools,
         ..
     } = &mut finding;
-    for text in [subject, expected, actual].into_iter().chain(hints) {
+    for text in [subject, expected, actual]
+        .into_iter()
+        .chain(hints)
+        .chain(tools)
+    {
         *text = scrubber.line(text);
     }
     finding

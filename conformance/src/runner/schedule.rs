@@ -6,6 +6,7 @@ use std::time::Instant;
 use futures::future::join_all;
 
 use super::confirm::{Round, Rounds};
+use super::duplicates;
 use super::milliseconds_since;
 use super::plan::Job;
 use super::results::case_result;
@@ -47,10 +48,11 @@ pub(super) async fn execute<'s>(run: &Rc<Run>, jobs: &[Job<'s>]) -> Finished<'s>
     let concluding = tasks.partition_point(|task| task.job.case.effect != Effect::Concludes);
     let (main, last) = tasks.split_at_mut(concluding);
     for phase in main.chunk_by_mut(|one, next| one.job.case.effect == next.job.case.effect) {
-        run_round(run, phase).await;
+        let mut repeats = 0;
         while phase.iter().any(|task| task.rounds.next().is_some()) {
-            run.start_afresh();
+            run.begin_round(repeats);
             run_round(run, phase).await;
+            repeats += 1;
         }
     }
     health::conclude(run).await;
@@ -93,7 +95,7 @@ pub(super) async fn execute<'s>(run: &Rc<Run>, jobs: &[Job<'s>]) -> Finished<'s>
             });
         }
     }
-    report_each_flaw_once(&mut judged);
+    duplicates::report_each_flaw_once(&mut judged);
     Finished { judged, notes }
 }
 
@@ -131,29 +133,5 @@ async fn attempt(run: &Rc<Run>, task: &mut Task<'_>) {
     task.rounds.push(Round { target, outcome });
     if task.rounds.next().is_none() {
         (run.config.on_progress)(Progress::CaseEnded);
-    }
-}
-
-/// Turns a finding into a skip where the case that its exception names has found the same.
-fn report_each_flaw_once(judged: &mut [Judged<'_>]) {
-    let flaw = |result: &CaseResult| result.requirement.exception_for(result.finding.as_ref()?);
-    let found: Vec<_> = judged
-        .iter()
-        .filter_map(|it| Some((it.result.id, flaw(&it.result)?.when)))
-        .collect();
-    for Judged { result, .. } in judged {
-        let owner = flaw(result).and_then(|flaw| Some((flaw.reported_by?, flaw.when)));
-        if let Some((id, _)) = owner.filter(|owner| owner.0 != result.id && found.contains(owner)) {
-            *result = CaseResult {
-                outcome: Verdict::Skip,
-                reason: Some(format!("the flaw is the one that {id} reports")),
-                finding: None,
-                impact: None,
-                clients: &[],
-                consequence: None,
-                exchanges: Vec::new(),
-                ..result.clone()
-            };
-        }
     }
 }

@@ -8,6 +8,8 @@ use crate::mcp::health;
 use crate::model::{Exchange, Verdict};
 use crate::secret::Token;
 
+pub(super) const IDLE_CASE: &str = "mcp/streams/idle";
+
 /// A sentence for each, with its cure.
 pub(super) fn find(run: &Run, selection: &Selection<'_>, judged: &[Judged<'_>]) -> Vec<String> {
     let config = &run.config;
@@ -54,6 +56,9 @@ pub(super) fn find(run: &Run, selection: &Selection<'_>, judged: &[Judged<'_>]) 
         });
     }
     let cure = "Leave it out, or give its cases what they need.";
+    if config.idle.is_some() {
+        demand("--idle", cure, &|it| it.job.case.id == IDLE_CASE);
+    }
     for name in &config.suites {
         demand(&format!("--suite {name}"), cure, &|it| {
             it.job.suite.name == name

@@ -57,6 +57,34 @@ pub(crate) fn kind_of(value: &Value) -> &'static str {
     }
 }
 
+/// Why `bytes` is not JSON, with none of its content.
+pub(super) fn fault_in(bytes: &[u8]) -> Option<String> {
+    let error = serde_json::from_slice::<Value>(bytes).err()?;
+    let line = bytes
+        .split(|byte| *byte == b'\n')
+        .nth(error.line().saturating_sub(1))?;
+    let before = line.get(..error.column()).unwrap_or(line);
+    let last_escapes = &before[before.len().saturating_sub(12)..];
+    let is_surrogate = |escape: &[u8]| {
+        matches!(
+            escape,
+            [
+                b'\\',
+                b'u',
+                b'd' | b'D',
+                b'8' | b'9' | b'a'..=b'f' | b'A'..=b'F',
+            ]
+        )
+    };
+    Some(match last_escapes.windows(4).any(is_surrogate) {
+        true => format!(
+            "it holds half a surrogate pair, as when text is cut inside an emoji, at column {}",
+            error.column()
+        ),
+        false => error.to_string(),
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -4,6 +4,8 @@ use http::HeaderMap;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::json;
+
 use super::{Request, Trouble, kind_of, parse_json};
 use crate::model::{Outcome, Stop, expect};
 use crate::secret::Scrubber;
@@ -160,7 +162,7 @@ impl Reply {
                 "a login proxy redirects to {location}. Set CF_ACCESS_CLIENT_ID and CF_ACCESS_CLIENT_SECRET to a service token"
             ),
             (300..=399, Some(location)) => format!(
-                "the target redirects ({status}) to {location}. Clients drop the token on a redirect, so none is followed: use that URL, or, if it is a login page, pass the proxy's credentials with --header-env"
+                "the target redirects ({status}) to {location}. None is followed, since some clients follow none: use that URL, or, if it is a login page, pass the proxy's credentials with --header-env"
             ),
             _ if self.media_type() == "text/html" && !matches!(status, 401 | 404 | 405) => format!(
                 "the answer is an HTML page ({status}), not MCP. A proxy's challenge or login page may be in the way: check the URL, or pass the proxy's credentials with --header-env"
@@ -194,6 +196,9 @@ impl Reply {
                 None if result.is_object() => "result".into(),
                 None => format!("result that is {}", kind_of(result)),
             },
+            _ if let Some(fault) = self.json_fault() => {
+                format!("JSON that cannot be parsed: {fault}")
+            }
             _ if self.is_stream() => format!("stream of {} events", self.events.len()),
             _ if self.body.is_empty() => "empty body".into(),
             _ if self.complaint.is_some() => self.media_type(),
@@ -206,6 +211,17 @@ impl Reply {
             what.trim_start(),
             complaint.unwrap_or_default()
         )
+    }
+
+    /// What is wrong with a body or an event that sets out to be JSON.
+    fn json_fault(&self) -> Option<String> {
+        let events = self.events.iter().map(|event| event.data.as_bytes());
+        let texts = events
+            .chain([self.body.as_slice()])
+            .filter(|text| text.starts_with(b"{"));
+        texts
+            .filter(|_| self.responses().next().is_none())
+            .find_map(json::fault_in)
     }
 
     /// Whether the server got as far as this request's method, and so knew its session.

@@ -41,6 +41,8 @@ pub struct Request {
     pub(crate) judges_any_status: bool,
     /// It is not repeated, whatever trouble it meets.
     pub(crate) is_sent_once: bool,
+    /// The body goes with no length, in chunks.
+    pub(crate) is_chunked: bool,
     /// The user's token that it carries, until a case changes that header.
     pub(crate) token: Option<Token>,
     /// Whether it carries the id of its session, until a case changes that header.
@@ -67,6 +69,7 @@ impl Request {
             is_write: false,
             judges_any_status: false,
             is_sent_once: false,
+            is_chunked: false,
             token: None,
             is_in_session: false,
             left_out: Vec::new(),
@@ -186,6 +189,11 @@ impl Request {
     /// Hands a 5xx or silence to the case, and repeats nothing but a 429.
     pub(crate) fn once(mut self) -> Self {
         self.is_sent_once = true;
+        self
+    }
+
+    pub(crate) fn chunked(mut self) -> Self {
+        (self.is_chunked, self.is_modified) = (true, true);
         self
     }
 

@@ -45,12 +45,14 @@ pub(crate) enum Trouble {
     TokenRejected { status: u16 },
     #[error("{0}")]
     TooLarge(Limit),
-    #[error("the event stream is unreadable: {cause}")]
+    #[error("the reply cannot be read: {cause}")]
     Unreadable { cause: String },
     #[error("HTTP cannot carry the value of the {header} header")]
     Unsendable { header: String },
     #[error("the server stopped answering during the run: {last}")]
     Down { last: String },
+    #[error("the server refuses a new client while {open} of the run's sessions are open: {last}")]
+    NoRoomForAClient { open: usize, last: String },
     #[error("the server keeps losing its sessions")]
     SessionsKeepGettingLost,
     #[error("the token in {} stopped working during the run ({status}). Use one that lasts longer", token.variable())]

@@ -95,7 +95,12 @@ fn exclude_leaves_cases_out_and_says_so() {
         )
     };
     check(&[]).expect(1, &[]);
-    check(&["--exclude=mcp/tools/definition"]).expect(0, &["1 left out by --exclude"]);
+    check(&["--exclude=mcp/tools/definition"]).expect(1, &["mcp/decoding/result"]);
+    check(&[
+        "--exclude=mcp/tools/definition",
+        "--exclude=mcp/decoding/result",
+    ])
+    .expect(0, &["2 left out by --exclude"]);
     check(&["--exclude=mcp/tools/definiton"]).expect(2, &["The nearest is mcp/tools/definition"]);
     check(&["--exclude=mcp"]).expect(2, &["leaves no case"]);
 }

@@ -51,7 +51,7 @@ impl Client {
     }
 }
 
-/// For each URL, the visit of each of [`CLIENTS`].
+/// `urls` has a URL for each of [`CLIENTS`] in turn, for one server after another.
 pub async fn visit_each(urls: &[&str]) -> Vec<Vec<Visit>> {
     xtask::setup("node").unwrap();
     xtask::setup("python").unwrap();
@@ -66,18 +66,17 @@ pub async fn visit_each(urls: &[&str]) -> Vec<Vec<Visit>> {
     );
     let mut by_language = [typescript, python, rust].map(Vec::into_iter);
     let mut next = |client: &Client| by_language[client.language as usize].next().unwrap();
-    urls.iter()
+    urls.chunks(CLIENTS.len())
         .map(|_| CLIENTS.iter().map(&mut next).collect())
         .collect()
 }
 
 fn plan<'a>(urls: &[&'a str], language: Language) -> Plan<'a> {
-    let clients = CLIENTS.iter().filter(|client| client.language == language);
-    let visits = urls.iter().flat_map(|url| {
-        clients.clone().map(|client| PlannedVisit {
-            url,
-            mode: client.mode,
-        })
+    let visits = urls.iter().zip(CLIENTS.iter().cycle());
+    let visits = visits.filter(|(_, client)| client.language == language);
+    let visits = visits.map(|(url, client)| PlannedVisit {
+        url,
+        mode: client.mode,
     });
     Plan {
         visits: visits.collect(),

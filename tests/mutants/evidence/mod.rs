@@ -26,19 +26,22 @@ pub fn broken_by(mutant: &Mutant) -> Vec<&'static Client> {
     broken.map(|(client, _)| client).collect()
 }
 
-/// Hundreds of servers and their connections need more than the usual 256 or 1024 files.
+/// Thousands of servers and their connections need more than the usual 256 or 1024 files.
 fn allow_many_sockets() {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.unwrap_or(u64::MAX).min(10_000);
+    let wanted = maximum.unwrap_or(u64::MAX).min(20_000);
     let current = current.map(|current| current.max(wanted));
     setrlimit(Resource::Nofile, Rlimit { current, maximum }).unwrap();
 }
 
-/// Each client's visit to each server.
+/// Each client's visit to each server. Each gets a copy of its own, since a fault may let one
+/// client spoil the visit of another.
 async fn visit_each(servers: Vec<Vec<Layer>>) -> Vec<Vec<Visit>> {
     let mut running = Vec::new();
-    for layers in servers {
-        running.push(Server::start(layers).await.unwrap());
+    for layers in &servers {
+        for _ in CLIENTS {
+            running.push(Server::start(layers.clone()).await.unwrap());
+        }
     }
     let urls: Vec<_> = running.iter().map(|server| server.url.as_str()).collect();
     clients::visit_each(&urls).await

@@ -79,7 +79,12 @@ fn input_required(seen: &Seen<'_>) -> Outcome {
         "`inputRequests` or `requestState`",
         "neither",
     )?;
-    // The harness declares no capability.
+    // A request declares either every capability or none.
+    let declared =
+        &seen.request.message()["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"];
+    if declared.get("elicitation").is_some() {
+        return Ok(());
+    }
     let count = requests.object().map_or(0, serde_json::Map::len);
     requests.expect(
         count == 0,

@@ -21,6 +21,7 @@ macro_rules! rules {
 
 pub(crate) mod caching;
 pub(crate) mod calls;
+pub(crate) mod decoding;
 pub(crate) mod jsonrpc;
 pub(crate) mod meta;
 mod observations;
@@ -149,6 +150,7 @@ pub(super) fn inspect(target: &Target, request: &Request, reply: &Reply, exchang
         (transport::CASES, transport::RULES),
         (streams::CASES, streams::RULES),
         (jsonrpc::CASES, jsonrpc::RULES),
+        (decoding::CASES, decoding::RULES),
         (meta::CASES, meta::RULES),
         (caching::CASES, caching::RULES),
         (utilities::CASES, utilities::RULES),

@@ -99,6 +99,13 @@ impl Call {
         }
     }
 
+    pub(crate) async fn new_session<'t>(&self, target: &'t Target) -> Outcome<Session<'t>> {
+        match self.caller {
+            Caller::Holder(token) => target.new_session_as(token).await,
+            Caller::Main | Caller::Stranger => target.new_session().await,
+        }
+    }
+
     fn adjust(&self, request: Request) -> Request {
         let request = if self.is_write {
             request.writes()

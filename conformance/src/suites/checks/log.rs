@@ -114,7 +114,11 @@ impl Log {
         })
     }
 
-    async fn once_it_shows(&self, target: &Target, markers: &[String]) -> Outcome<String> {
+    pub(crate) async fn once_it_shows(
+        &self,
+        target: &Target,
+        markers: &[String],
+    ) -> Outcome<String> {
         let subject = format!("acknowledged writes that {} shows", self.read.tool);
         let shows_all = async |_| {
             let listing = (self.view)(&self.read.send(target).await?).prerequisite()?;

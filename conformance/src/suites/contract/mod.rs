@@ -5,10 +5,12 @@ mod access;
 mod draft;
 mod invalid_inputs;
 mod reads;
+mod text;
 mod tools;
 mod writes;
 
 pub(crate) use self::draft::draft;
+pub(crate) use self::tools::{exclusive_calls, known_reads};
 use crate::engine::{Case, Runs, Suite};
 use crate::model::Stop;
 

@@ -11,6 +11,7 @@ use crate::secret::Token;
 use crate::suites::checks::{Call, Caller, Log};
 
 pub(super) fn contract(target: &Target) -> Outcome<&Contract> {
+    target.mark(|marks| marks.reads_the_contract = true);
     target
         .config()
         .contract
@@ -115,4 +116,39 @@ pub(super) async fn each_read(
 /// Joined after the outcomes for the contract's tools, it stands only if there are none.
 pub(super) fn lacks(what: &str) -> Outcome {
     Err(Stop::skip(format!("the contract has no {what}")))
+}
+
+/// The calls that the contract lets any case make, less those whose token was not given.
+pub(crate) fn known_reads(target: &Target) -> Vec<Call> {
+    let reads = contract(target)
+        .into_iter()
+        .flat_map(|contract| &contract.reads);
+    let calls = reads.map(|(name, tool)| read_call(target, name, tool));
+    calls.filter(|call| !matches!(call.caller, Caller::Holder(token) if target.config().secret(token).is_none())).collect()
+}
+
+/// The contract's reads or its writes that one token may make and the other may not.
+pub(crate) fn exclusive_calls(target: &Target, writes: bool) -> Outcome<Vec<(Call, Token)>> {
+    let contract = contract(target)?;
+    let mut calls = Vec::new();
+    if writes {
+        for (name, tool) in &contract.writes {
+            calls.push((
+                log(target, name, tool)?.entry(&target.marker()),
+                &tool.tokens,
+            ));
+        }
+    } else {
+        calls.extend(
+            contract
+                .reads
+                .iter()
+                .map(|(name, tool)| (read_call(target, name, tool), &tool.tokens)),
+        );
+    }
+    let exclusive = |(call, tokens): (Call, &Vec<Token>)| match tokens[..] {
+        [owner] => Some((call, owner)),
+        _ => None,
+    };
+    Ok(calls.into_iter().filter_map(exclusive).collect())
 }

@@ -5,11 +5,12 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::invalid_inputs::{self, InvalidInput};
-use super::tools::{checked_schema, contract, each_write};
+use super::text;
+use super::tools::{checked_schema, contract, definition, each_write};
 use crate::config::contract::{PLACEHOLDER, WriteTool};
 use crate::engine::Target;
 use crate::mcp::schema;
-use crate::model::{Exception, Outcome, Prerequisite, Stop, all, expect, risk};
+use crate::model::{Exception, Outcome, Prerequisite, Stop, all, expect, harm, risk, skip_unless};
 use crate::suites::checks::consequences::{BAD_WRITE, LOST_WRITE};
 use crate::suites::checks::{Call, Log, RefusedWrite};
 
@@ -43,6 +44,16 @@ cases! {
     "contract/writes/concurrent" => each_write(concurrent),
         must "J2": "Every acknowledged write is seen, also when many are made at once.",
         hurts(LOST_WRITE);
+    "contract/writes/text-survives" => each_write(text_survives),
+        must "J5": "Accents, CJK, emoji, quotes and line breaks that a tool accepts come back the same, or plainly slugged or escaped.",
+        hurts(harm(
+            "What users write is spoilt in storage.",
+            "Read and write UTF-8 at every step, from the request's body to the database's column."));
+    "contract/writes/idempotent" => each_write(idempotent),
+        must "J6": "A tool that claims `idempotentHint` stores nothing more when it is called again with the same arguments.",
+        hurts(harm(
+            "A client that retries the call, as the hint allows, stores a duplicate.",
+            "Remove the hint, or make the second call change nothing."));
 }
 
 async fn refused(target: &Target, _: &WriteTool, log: &Log) -> Outcome {
@@ -60,6 +71,35 @@ async fn seen(target: &Target, _: &WriteTool, log: &Log) -> Outcome {
 async fn concurrent(target: &Target, _: &WriteTool, log: &Log) -> Outcome {
     let share = CONCURRENT_WRITES / contract(target)?.writes.len().max(1);
     log.keeps_concurrent_writes(target, share.max(2)).await
+}
+
+async fn text_survives(target: &Target, _: &WriteTool, log: &Log) -> Outcome {
+    text::survives(target, log).await
+}
+
+async fn idempotent(target: &Target, _: &WriteTool, log: &Log) -> Outcome {
+    let definition = definition(target, &log.write).await?.unwrap_or_default();
+    let is_claimed = definition["annotations"]["idempotentHint"] == true;
+    skip_unless(
+        is_claimed,
+        &format!("{} does not claim `idempotentHint`", log.write.tool),
+    )?;
+    let marker = target.marker();
+    let call = log.entry(&marker);
+    call.send(target).await?.success().prerequisite()?;
+    let before = log
+        .once_it_shows(target, std::slice::from_ref(&marker))
+        .await
+        .prerequisite()?;
+    // The second call may be refused: only what it stores counts.
+    call.send(target).await?;
+    let after = log.write_and_await(target).await.prerequisite()?;
+    let [before, after] = [before, after].map(|listing| listing.matches(&marker).count());
+    let subject = format!(
+        "the times that {} shows the entry's marker after a second call",
+        log.read.tool
+    );
+    expect(after <= before, subject, before, after)
 }
 
 /// What came of sending each invalid input once.

@@ -1,18 +1,18 @@
-//! Messages that no correct client sends. They go last and one at a time, in case one of them
-//! brings the server down.
+//! Messages that no correct client sends. They go last, in case one of them brings the server down.
 
-use std::rc::Rc;
+use std::slice;
 use std::time::Duration;
 
+use futures::future::join_all;
 use http::Method;
 use serde_json::json;
 
 use super::probe::{control, ordinary};
 use super::transport::{HARMLESS_ACKNOWLEDGEMENTS, expect_accepted_or_refused};
-use crate::engine::Target;
+use crate::engine::{Attempt, Target};
 use crate::mcp::Session;
 use crate::mcp::codes::{
-    HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR,
+    HEADER_MISMATCH, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR,
 };
 use crate::model::{Except, Exception, NOBODY, Outcome, Stop, expect, harm, worst};
 use crate::transport::{Awaited, Ending, Reply, Request, Trouble};
@@ -55,7 +55,7 @@ cases! { Disturbs:
         except(&[OWN_SESSION]);
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Flaw {
     NotJson,
     NotAnObject,
@@ -103,31 +103,30 @@ impl Flaw {
         request.listen_for(Duration::from_secs(1))
     }
 
-    /// The reply, and how good requests fared after it. They also take the blow for a server that
-    /// stumbles, so that the next flaw is judged afresh.
-    async fn trial(self, target: &Target) -> Outcome<Rc<(Outcome<Reply>, Outcome)>> {
-        let send = async |target: &Target| {
-            control(target).await?;
-            let (session, bystander) = (target.session().await?, bystander(target).await?);
-            let request = self.spoil(ordinary(&session)).remark(self.remark());
-            let reply = target.send(request.once()).await;
-            let mut next = expect_served(&bystander, "another client's good request").await;
-            if next.is_ok() && session.id().is_some() {
-                next = expect_served(&session, "a good request")
-                    .await
-                    .under(OWN_SESSION);
-            }
-            if next.is_err() {
-                bystander.start_over().await?;
-                session.start_over().await?;
-            }
-            Ok((reply, next))
+    /// The reply, and how good requests fared after it. The flaws go all at once, unless one of them
+    /// may have upset the server: then each goes alone, so that the harm is pinned on the right one.
+    async fn trial(self, target: &Target, is_alone: bool) -> Outcome<(Outcome<Reply>, Outcome)> {
+        let (key, flaws) = match is_alone {
+            true => (self.remark(), slice::from_ref(&self)),
+            false => ("all flaws", &Self::ALL[..]),
         };
-        target.shared(self.remark(), send).await
+        let trial = target
+            .shared(key, async |target| send_flaws(target, flaws).await)
+            .await?;
+        let (replies, next) = &*trial;
+        let reply = flaws.iter().zip(replies).find(|(flaw, _)| **flaw == self);
+        let reply = reply.map_or_else(
+            || Err(Stop::skip("the flaw was not sent")),
+            |(_, reply)| reply.clone(),
+        );
+        Ok((reply, next.clone()))
     }
 
     async fn reply(self, target: &Target) -> Outcome<Reply> {
-        let reply = self.trial(target).await?.0.clone()?;
+        let reply = self
+            .trial(target, target.attempt == Attempt::AfterTrouble)
+            .await?
+            .0?;
         match reply.ending {
             Ending::Silent => Err(Trouble::TimedOut(Awaited::Headers).into()),
             _ => Ok(reply),
@@ -135,10 +134,36 @@ impl Flaw {
     }
 }
 
+/// The good requests also take the blow for a server that stumbles, so that the next trial starts afresh.
+async fn send_flaws(target: &Target, flaws: &[Flaw]) -> Outcome<(Vec<Outcome<Reply>>, Outcome)> {
+    // Only the replies are being confirmed then, so a second session would be wasted.
+    let is_for_replies = target.attempt == Attempt::Confirming && flaws.len() > 1;
+    let (_, session, bystander) = futures::try_join!(
+        control(target),
+        target.session(),
+        bystander(target, is_for_replies)
+    )?;
+    let requests = flaws
+        .iter()
+        .map(|flaw| flaw.spoil(ordinary(&session)).remark(flaw.remark()).once());
+    let replies = join_all(requests.map(|request| target.send(request))).await;
+    let mut next = expect_served(&bystander, "another client's good request").await;
+    if next.is_ok() && session.id() != bystander.id() {
+        next = expect_served(&session, "a good request")
+            .await
+            .under(OWN_SESSION);
+    }
+    if next.is_err() {
+        bystander.start_over().await?;
+        session.start_over().await?;
+    }
+    Ok((replies, next))
+}
+
 /// A client that sends no bad input. Without sessions, any request is another client's.
-async fn bystander(target: &Target) -> Outcome<Session<'_>> {
+async fn bystander(target: &Target, is_needless: bool) -> Outcome<Session<'_>> {
     let session = target.session().await?;
-    if session.id().is_none() {
+    if is_needless || session.id().is_none() {
         return Ok(session);
     }
     target.session_named("bystander").await
@@ -218,8 +243,13 @@ async fn no_server_error(target: &Target) -> Outcome {
 }
 
 async fn survives(target: &Target) -> Outcome {
-    each_flaw(target, async |target, flaw| {
-        flaw.trial(target).await?.1.clone()
-    })
-    .await
+    let judge = async |target: &Target, flaw: Flaw| {
+        let (reply, next) = flaw.trial(target, target.attempt != Attempt::First).await?;
+        // One flaw may have taken the blow of another, which a repeat of each alone will show.
+        if reply.is_ok_and(|reply| reply.error_code() == Some(INTERNAL_ERROR)) {
+            target.mark(|marks| marks.met_trouble = true);
+        }
+        next
+    };
+    each_flaw(target, judge).await
 }

@@ -14,6 +14,7 @@ use crate::mcp::codes::{HEADER_MISMATCH, UNSUPPORTED_VERSION};
 use crate::model::{
     Except, Exception, NOBODY, Outcome, Revision, Stop, expect, risk, skip_unless, worst_or_skip,
 };
+use crate::suites::contract::known_reads;
 use crate::transport::{Reply, Request};
 
 const VERSION: &str = "mcp-protocol-version";
@@ -69,6 +70,9 @@ cases! { Reads:
     "mcp/headers/name-not-ascii" => name_not_ascii,
         must "T-26" on MODERN: "An `Mcp-Name` with bytes beyond ASCII gets 400 and -32020.", hurts(NOBODY),
         only_warns("The request has to name a tool that does not exist, and the server may have noticed that first.");
+    "mcp/headers/argument-mirrored" => argument_mirrored,
+        must "T-27" on MODERN: "An argument marked `x-mcp-header` whose `Mcp-Param-*` header is missing or differs gets 400 and -32020.", hurts(NOBODY),
+        except(&[BARE_400]);
 }
 
 fn expect_mismatch(reply: &Reply) -> Outcome {
@@ -252,4 +256,27 @@ async fn name_not_ascii(target: &Target) -> Outcome {
         .header("mcp-name", name)
         .remark("raw UTF-8 in Mcp-Name");
     expect_mismatch(&target.send(request).await?)
+}
+
+async fn argument_mirrored(target: &Target) -> Outcome {
+    for call in known_reads(target) {
+        let session = call.session(target).await?;
+        let request = session
+            .tool_request(&call.tool, call.arguments.clone())
+            .await;
+        let mut names = request.headers.iter().map(|(name, _)| name);
+        let Some(name) = names.find(|name| name.starts_with("mcp-param-")) else {
+            continue;
+        };
+        let missing = request.clone().without(name).remark(format!("no {name}"));
+        let differing = request
+            .clone()
+            .header(name, NO_SUCH_NAME)
+            .remark(format!("another {name}"));
+        expect_rejection(&target.send(missing).await?, 400, HEADER_MISMATCH)?;
+        return expect_rejection(&target.send(differing).await?, 400, HEADER_MISMATCH);
+    }
+    Err(Stop::skip(
+        "needs a contract that gives a read tool an argument marked `x-mcp-header`",
+    ))
 }

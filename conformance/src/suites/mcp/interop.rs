@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::interop_http::WatchedHttp;
 use super::lists::listing;
-use super::probe::{FEATURES, control};
+use super::probe::{FEATURES, control, with_fixed_ids};
 use crate::engine::Target;
 use crate::mcp::{Feature, open_sessions};
 use crate::model::{Consequence, Outcome, Stop, breaks, skip_unless};
@@ -84,7 +84,7 @@ async fn shared_visit(target: &Target) -> Outcome<Rc<Visit>> {
             }
             http.rate_limit.get().cloned().map_or(Ok(outcome), Err)
         };
-        target.run.pacer.pace(attempt).await?
+        with_fixed_ids(target, async || target.run.pacer.pace(attempt).await?).await
     };
     target.shared("rmcp", visit_in_turn).await
 }

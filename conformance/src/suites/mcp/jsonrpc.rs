@@ -6,7 +6,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use super::lists::undeclared;
-use super::probe::{FEATURES, expect_rejection, send_modified, skip_if_forbidden};
+use super::probe::{FEATURES, expect_rejection, send_modified, skip_if_forbidden, with_fixed_ids};
 use super::transport::unknown_notification_reply;
 use crate::engine::Target;
 use crate::mcp::codes::METHOD_NOT_FOUND;
@@ -14,9 +14,7 @@ use crate::model::{
     Client, Except, Exception, NOBODY, Outcome, Stop, breaks, expect, expect_eq, risk,
     worst_or_skip,
 };
-use crate::transport::Reply;
-
-const UNKNOWN_METHOD_ID: u64 = 999;
+use crate::transport::{Reply, Request};
 
 const IMPLEMENTED: Exception = Exception::new("the method answers with a result", NOBODY)
     .only_warns(
@@ -74,12 +72,12 @@ cases! { Reads:
 }
 
 async fn id_echoed(target: &Target, id: Value) -> Outcome {
-    let reply = send_modified(target, |request| {
+    let with_id = |request: Request| {
         request
             .edit(|message| message["id"] = id.clone())
             .remark(format!("id {id}"))
-    })
-    .await?;
+    };
+    let reply = with_fixed_ids(target, async || send_modified(target, with_id).await).await?;
     reply.result()?;
     let echo = reply
         .responses()
@@ -92,13 +90,18 @@ async fn id_echoed(target: &Target, id: Value) -> Outcome {
     expect_eq("`id`", echo, &id)
 }
 
+/// Below the ids that sessions pick, and another on each revision.
+fn unknown_method_id(target: &Target) -> u64 {
+    999 - target.revision() as u64
+}
+
 async fn unknown_method_reply(target: &Target) -> Outcome<Rc<Reply>> {
     let send = async |target: &Target| {
         let request = target
             .session()
             .await?
             .request("mcp-conform/no-such-method", json!({}));
-        let reply = target.send(request.id(UNKNOWN_METHOD_ID)).await?;
+        let reply = target.send(request.id(unknown_method_id(target))).await?;
         skip_if_forbidden(&reply)?;
         Ok(reply)
     };
@@ -109,7 +112,7 @@ async fn id_on_error(target: &Target) -> Outcome {
     let reply = unknown_method_reply(target).await?;
     let error = reply.responses().next().filter(|_| reply.error().is_some());
     let error = error.ok_or_else(|| Stop::skip("an unknown method got no JSON-RPC error"))?;
-    expect_eq("`id`", &error["id"], &json!(UNKNOWN_METHOD_ID))
+    expect_eq("`id`", &error["id"], &json!(unknown_method_id(target)))
 }
 
 async fn notification_unanswered(target: &Target) -> Outcome {

@@ -98,8 +98,8 @@ cases! { Reads:
     "mcp/lifecycle/still-answers" => still_answers,
         must "FIELD-10": "The server outlives the run: after all its requests, and the DELETE of its sessions, a new client can connect.",
         hurts(harm(
-            "The server went down, so any client that sends what this run sent can take it from everyone.",
-            "Look in the server's log for what followed the requests above."));
+            "The server stopped answering. Any client that sends the same requests can take it down for everyone.",
+            "Look in the server's log for what followed the requests above, and restart it before the rerun."));
 }
 
 fn capabilities_and_instructions(result: &Field<'_>) -> Outcome {

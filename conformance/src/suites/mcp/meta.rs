@@ -5,8 +5,8 @@ use std::rc::Rc;
 use serde_json::json;
 
 use super::probe::{
-    BARE_400, NO_SUCH_VERSION, VERSION_KEY, expect_rejection, send_modified, send_modified_once,
-    without_meta,
+    BARE_400, CAPABILITIES_KEY, NO_SUCH_VERSION, VERSION_KEY, expect_rejection, send_modified,
+    send_modified_once, without_meta,
 };
 use crate::engine::Target;
 use crate::mcp::codes::{HEADER_MISMATCH, INVALID_PARAMS, UNSUPPORTED_VERSION};
@@ -15,7 +15,6 @@ use crate::model::{Except, Exception, NOBODY, Outcome, Revision, skip_unless};
 use crate::transport::Reply;
 
 const CLIENT_INFO_KEY: &str = "io.modelcontextprotocol/clientInfo";
-const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 
 const LEGACY_REFUSAL: Exception = Exception::new(
     "a server of both eras answers 400 with another error",

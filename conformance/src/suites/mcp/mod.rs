@@ -1,15 +1,18 @@
 //! The protocol itself. It needs nothing from the server but what the server declares, and it
-//! calls no tool that exists.
+//! calls no tool that exists, unless the user's contract names it.
 
 mod auth;
 mod bad_input;
 mod caching;
 mod challenge;
+mod clients;
 mod headers;
+mod input_requests;
 mod interop;
 mod interop_http;
 mod jsonrpc;
 mod lifecycle;
+mod limits;
 mod lists;
 mod meta;
 mod oauth;
@@ -19,9 +22,12 @@ mod pagination;
 mod probe;
 mod prompts;
 mod resources;
+mod session_owners;
 mod sessions;
+mod several_clients;
 mod source;
 mod streams;
+mod tasks;
 mod tool_schemas;
 mod tools;
 mod transport;
@@ -40,6 +46,9 @@ pub const MCP: Suite = Suite::new(
         streams::CASES,
         audit::streams::CASES,
         sessions::CASES,
+        several_clients::CASES,
+        session_owners::CASES,
+        clients::CASES,
         headers::CASES,
         origin::CASES,
         lifecycle::CASES,
@@ -48,8 +57,12 @@ pub const MCP: Suite = Suite::new(
         jsonrpc::CASES,
         bad_input::CASES,
         audit::jsonrpc::CASES,
+        audit::decoding::CASES,
         tools::CASES,
         tool_schemas::CASES,
+        limits::CASES,
+        tasks::CASES,
+        input_requests::CASES,
         audit::calls::CASES,
         resources::CASES,
         prompts::CASES,

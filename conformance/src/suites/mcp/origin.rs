@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use http::Method;
 
-use super::probe::{ordinary, send_modified_once};
+use super::probe::{ordinary, send_handshake, send_modified_once};
 use crate::engine::Target;
 use crate::model::{Client, NOBODY, Outcome, Stop, expect, risk, skip_unless};
-use crate::transport::{Reply, Request};
+use crate::transport::{Reply, Request, SESSION_HEADER};
 
 /// Only ever a header's value. No page can have it, so no list of allowed origins does.
 const FOREIGN: &str = "https://mcp-conform.invalid";
@@ -34,6 +34,12 @@ cases! { Reads:
             "A client in a web page connects, and its next request fails.",
             "Add the missing names to `Access-Control-Allow-Headers`.")
             .reported("https://github.com/netdata/netdata/pull/22258"));
+    "mcp/origin/exposes-headers" => exposes_headers,
+        advice "FIELD-02" on LEGACY: "A server that does CORS lets a page read `Mcp-Session-Id`.",
+        hurts(risk(&[Client::Browser],
+            "A client in a web page never learns its session id, so its second request fails.",
+            "Add `Mcp-Session-Id` to `Access-Control-Expose-Headers`.")
+            .reported("https://github.com/modelcontextprotocol/python-sdk/issues/1135"));
 }
 
 async fn from_page(target: &Target, origin: &str) -> Outcome<Rc<Reply>> {
@@ -121,20 +127,10 @@ async fn preflight_succeeds(target: &Target) -> Outcome {
 async fn preflight_allows_headers(target: &Target) -> Outcome {
     let (reply, wanted) = &*preflight(target).await?;
     skip_unless(reply.is_success(), "the preflight was refused")?;
-    let lines = reply.headers.get_all("access-control-allow-headers").iter();
-    let allowed: Vec<_> = lines
-        .flat_map(|line| line.to_str().unwrap_or_default().split(','))
-        .map(str::trim)
-        .collect();
-    let is_allowed = |name: &str| {
-        allowed
-            .iter()
-            .any(|allowed| *allowed == "*" || allowed.eq_ignore_ascii_case(name))
-    };
     let missing: Vec<_> = wanted
         .iter()
         .map(String::as_str)
-        .filter(|name| !is_allowed(name))
+        .filter(|name| !lists_header(reply, "access-control-allow-headers", name))
         .collect();
     let actual = format!("a list without {}", missing.join(", "));
     expect(
@@ -143,4 +139,34 @@ async fn preflight_allows_headers(target: &Target) -> Outcome {
         wanted.join(", "),
         actual,
     )
+}
+
+async fn exposes_headers(target: &Target) -> Outcome {
+    skip_unless(
+        target.session().await?.id().is_some(),
+        "the server has no sessions",
+    )?;
+    let origin = target.quietly(welcome_origin).await?;
+    let reply = send_handshake(target, |request| {
+        request
+            .header("origin", &origin)
+            .remark(format!("Origin: {origin}"))
+    })
+    .await?;
+    let is_exposed = lists_header(&reply, "access-control-expose-headers", SESSION_HEADER);
+    expect(
+        is_exposed,
+        "Access-Control-Expose-Headers",
+        "a list with Mcp-Session-Id",
+        "none, or one without it",
+    )
+}
+
+/// Whether a CORS header's list of names has this one.
+fn lists_header(reply: &Reply, list: &str, name: &str) -> bool {
+    let lines = reply.headers.get_all(list).iter();
+    let mut names = lines
+        .flat_map(|line| line.to_str().unwrap_or_default().split(','))
+        .map(str::trim);
+    names.any(|listed| listed == "*" || listed.eq_ignore_ascii_case(name))
 }

@@ -20,6 +20,7 @@ use crate::transport::{Reply, Request};
 pub(super) const NO_SUCH_NAME: &str = "mcp-conform-no-such-name";
 pub(super) const NO_SUCH_URI: &str = "mcp-conform://no-such-resource";
 pub(super) const NO_SUCH_VERSION: &str = "1999-01-01";
+pub(super) const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
 pub(super) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 /// How long to listen to a stream that stays open.
 pub(super) const A_MOMENT: Duration = Duration::from_millis(100);
@@ -60,10 +61,13 @@ pub(super) async fn send_modified(
     target: &Target,
     change: impl FnOnce(Request) -> Request,
 ) -> Outcome<Reply> {
-    control(target).await?;
-    target
-        .send(change(ordinary(&target.session().await?)))
-        .await
+    let probe = async {
+        target
+            .send(change(ordinary(&target.session().await?)))
+            .await
+    };
+    let (control, reply) = futures::join!(control(target), probe);
+    control.and(reply)
 }
 
 /// The same, once for all the cases that ask. `remark` names the change.
@@ -95,9 +99,10 @@ pub(super) async fn send_get(
         return Ok(reply);
     }
     let _alone = stream.0.lock().await;
-    for _ in 0..3 {
-        // The server needs a moment to notice that the last listener has gone.
-        sleep(2 * A_MOMENT).await;
+    // The server needs a moment to notice that the last listener has gone. The TypeScript client
+    // gives it 2.5 s in all.
+    for moments in [2, 8, 15] {
+        sleep(moments * A_MOMENT).await;
         let reply = target.send(request.clone()).await?;
         if reply.status != 409 {
             return Ok(reply);
@@ -171,4 +176,21 @@ pub(super) fn skip_if_client_lacks_something(reply: &Reply) -> Outcome {
         reply.error_code() != Some(MISSING_CAPABILITY),
         "the request needs a capability of the client",
     )
+}
+
+#[derive(Default)]
+struct FixedIds(Mutex<()>);
+
+/// Does `work`, whose JSON-RPC ids other cases use too. Outside a session they take turns, since a
+/// server with one shared transport would give them each other's answers.
+pub(super) async fn with_fixed_ids<T>(
+    target: &Target,
+    work: impl AsyncFnOnce() -> Outcome<T>,
+) -> Outcome<T> {
+    let ids = target.run.state::<FixedIds>();
+    let _turn = match target.session().await?.id() {
+        Some(_) => None,
+        None => Some(ids.0.lock().await),
+    };
+    work().await
 }

@@ -9,11 +9,12 @@ use super::lists::{LISTS_MAY_CHANGE, declared, each_item, items, listing, lists,
 use super::probe::{NO_SUCH_URI, ask, skip_if_client_lacks_something, skip_if_forbidden};
 use crate::engine::Target;
 use crate::mcp::Feature::{ResourceTemplates, Resources};
-use crate::mcp::UNIMPLEMENTED;
-use crate::mcp::codes::{INVALID_PARAMS, RESOURCE_NOT_FOUND};
+use crate::mcp::codes::{INVALID_PARAMS, METHOD_NOT_FOUND, RESOURCE_NOT_FOUND};
 use crate::mcp::shape::{Field, NULL_MEMBER, named, resource_contents, skip_unless_complete};
+use crate::mcp::{UNIMPLEMENTED, schema};
 use crate::model::{
-    Except, Exception, NOBODY, Outcome, Stop, breaks, risk, skip_unless, worst, worst_or_skip,
+    Except, Exception, NOBODY, Outcome, Stop, breaks, expect, risk, skip_unless, worst,
+    worst_or_skip,
 };
 use crate::transport::Request;
 
@@ -93,22 +94,22 @@ cases! { Reads:
             "Clients refuse the whole list of templates for this one.",
             "Give each template a string `name` and `uriTemplate`.")),
         except(&[NOT_A_TEMPLATE, LOOSE_TEMPLATE, NULL_MEMBER]);
+    "mcp/resources/templates-served" => templates_served,
+        advice "FIELD-18": "A server that declares `resources` answers `resources/templates/list`, if only with an empty list.",
+        hurts(risk(&[],
+            "A client that lists everything gets an error, and some never finish connecting.",
+            "Answer with `{\"resourceTemplates\": []}`.")
+            .reported("https://github.com/turnstonelabs/turnstone/issues/993"));
 }
 
-/// Whether `text` has a JSON Schema format, which spares us two grammars.
 fn has_format(format: &LazyLock<Option<Validator>>, text: &Field<'_>) -> bool {
     format
         .as_ref()
         .is_none_or(|format| format.is_valid(text.value()))
 }
 
-fn format(name: &str) -> Option<Validator> {
-    let options = jsonschema::options().should_validate_formats(true);
-    options.build(&json!({"format": name})).ok()
-}
-
 fn definition(resource: &Field<'_>) -> Outcome {
-    static URI: LazyLock<Option<Validator>> = LazyLock::new(|| format("uri"));
+    static URI: LazyLock<Option<Validator>> = LazyLock::new(|| schema::format("uri"));
     let uri = resource.get("uri");
     let check = uri.string().and_then(|text| {
         let is_usable = url::Url::parse(text).is_ok();
@@ -123,7 +124,7 @@ fn definition(resource: &Field<'_>) -> Outcome {
 }
 
 fn template_definition(template: &Field<'_>) -> Outcome {
-    static TEMPLATE: LazyLock<Option<Validator>> = LazyLock::new(|| format("uri-template"));
+    static TEMPLATE: LazyLock<Option<Validator>> = LazyLock::new(|| schema::format("uri-template"));
     let uri = template.get("uriTemplate");
     let check = uri.string().and_then(|text| {
         let is_usable = text.matches('{').count() == text.matches('}').count();
@@ -214,4 +215,23 @@ async fn unknown(target: &Target, code: i64) -> Outcome {
         true => stop.hint("-32602 is the code for this only from 2026-07-28."),
         false => stop,
     })
+}
+
+async fn templates_served(target: &Target) -> Outcome {
+    target
+        .quietly(async |target| listing(target, Resources).await)
+        .await?;
+    if !matches!(
+        target.session().await?.list(ResourceTemplates).await,
+        Err(Stop::Skip(_))
+    ) {
+        return Ok(());
+    }
+    let reply = ask(target, ResourceTemplates.method(), json!({})).await?;
+    expect(
+        reply.error_code() != Some(METHOD_NOT_FOUND),
+        "the answer",
+        "a list",
+        reply.summary(),
+    )
 }

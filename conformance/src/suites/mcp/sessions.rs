@@ -8,11 +8,8 @@ use super::probe::{
     control, handshake_reply, ordinary, send_modified, send_modified_once, skip_unless_modern_only,
 };
 use crate::engine::Target;
-use crate::mcp::{health, open_sessions};
-use crate::model::{
-    Client, Except, Exception, NOBODY, Outcome, Stop, breaks, expect, risk, skip_unless,
-};
-use crate::transport::{Reply, SESSION_HEADER, Trouble};
+use crate::model::{Client, Except, Exception, NOBODY, Outcome, Stop, expect, risk, skip_unless};
+use crate::transport::{Reply, SESSION_HEADER};
 
 /// Two random ids of even 64 bits differ in more places than this, all but always.
 const MIN_DIFFERING_BYTES: usize = 6;
@@ -44,13 +41,6 @@ cases! { Reads:
             .reported("https://github.com/DAWNCR0W/affine-mcp-server/issues/301")),
         except(&[STILL_SERVED]);
 
-    Concludes:
-    "mcp/sessions/kept" => kept,
-        advice "FIELD-11" on LEGACY: "A session lasts while its client uses it. One restart may end it, but not request after request.",
-        hurts(breaks(
-            "Requests fail at random, and clients have to connect again and again.",
-            "Send all of a session to one replica, share sessions between replicas, or issue no session id.")
-            .reported("https://github.com/getnao/nao/issues/925"));
 }
 
 async fn shared_id(target: &Target) -> Outcome<Vec<u8>> {
@@ -72,7 +62,10 @@ async fn id_characters(target: &Target) -> Outcome {
 }
 
 async fn id_unguessable(target: &Target) -> Outcome {
-    let (first, second) = (shared_id(target).await?, target.new_session().await?);
+    let (first, second) = (
+        shared_id(target).await?,
+        target.session_named("bystander").await?,
+    );
     let second = second
         .id()
         .ok_or_else(|| Stop::skip("a second session got no id"))?;
@@ -106,7 +99,7 @@ async fn missing_id(target: &Target) -> Outcome {
 async fn ended(target: &Target) -> Outcome {
     let shared = shared_id(target).await?;
     control(target).await?;
-    let session = target.new_session().await?;
+    let session = target.session_named("spare").await?;
     let is_own = session.id().is_some_and(|id| id != shared);
     skip_unless(is_own, "a second session has no id of its own")?;
     let deletion = target.send(session.bare(Method::DELETE)).await?;
@@ -147,25 +140,4 @@ async fn none_issued(target: &Target) -> Outcome {
         .iter()
         .any(|reply| reply.headers.contains_key(SESSION_HEADER));
     expect(!is_issued, "Mcp-Session-Id in the answer", "none", "an id")
-}
-
-async fn kept(target: &Target) -> Outcome {
-    skip_unless(
-        open_sessions::was_any_opened(&target.run),
-        "the server has no sessions",
-    )?;
-    if !health::stops(&target.run).contains(&Trouble::SessionsKeepGettingLost) {
-        return Ok(());
-    }
-    let losses = open_sessions::losses(&target.run);
-    let actual = format!(
-        "{} losses, each after the last had been made good",
-        losses.len()
-    );
-    target.record(losses);
-    Err(Stop::violation(
-        "the sessions of this run",
-        "to last until it ends them",
-        actual,
-    ))
 }

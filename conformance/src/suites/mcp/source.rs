@@ -1,6 +1,6 @@
 //! Where each row of the ledger is written down.
 
-use crate::model::{Requirement, Revision};
+use crate::model::{Evidence, Requirement, Revision};
 
 /// The page of the newest revision that has the rule.
 pub(super) fn of(requirement: &Requirement) -> String {
@@ -10,6 +10,9 @@ pub(super) fn of(requirement: &Requirement) -> String {
         .copied()
         .unwrap_or(Revision::V2026_07_28);
     let by_era = |legacy, modern| if revision.is_modern() { modern } else { legacy };
+    if let Evidence::Limit { url, .. } = requirement.consequence().evidence {
+        return url.into();
+    }
     let (family, number) = requirement.id.split_once('-').unwrap_or_default();
     let page = match (family, number.parse().unwrap_or(0)) {
         ("T", _) | ("RPC", 6) | ("L", 13) => {
@@ -19,6 +22,13 @@ pub(super) fn of(requirement: &Requirement) -> String {
         ("L", 7) => "server/discover",
         ("L", 8 | 9 | 11 | 12) | ("RPC", _) | ("TOOL", 3) | ("C", 1) => "basic",
         ("L", _) => by_era("basic/lifecycle", "basic/versioning"),
+        ("SES", 3) => "basic/transports",
+        ("SES", _) => "basic/security_best_practices",
+        ("CAN", _) => "basic/utilities/cancellation",
+        ("TASK", _) => "basic/utilities/tasks",
+        ("IN", _) => "basic/patterns/mrtr",
+        ("SHAPE", 1) if revision == Revision::V2025_03_26 => "basic",
+        ("SHAPE", 1) => "schema",
         ("TOOL", _) => "server/tools",
         ("RES", _) => "server/resources",
         ("PR", _) => "server/prompts",

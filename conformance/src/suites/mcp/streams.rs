@@ -4,6 +4,9 @@ use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Duration;
 
+use http::Method;
+use tokio::time::Instant;
+
 use super::probe::{A_MOMENT, control, handshake_reply, send_get, send_modified};
 use crate::engine::Target;
 use crate::model::{Client, Except, Exception, NOBODY, Outcome, Stop, expect, risk, skip_unless};
@@ -48,9 +51,21 @@ cases! { Reads:
         should "T-06" on ONLY_11: "A stream that answers a request opens with an event id and no data, so that a client can resume it.", hurts(NOBODY);
     "mcp/streams/event-ids-unique" => event_ids_unique,
         must "T-07" on LEGACY: "No two events of a session have the same id.", hurts(NOBODY);
+    "mcp/streams/reopen" => reopen,
+        advice "FIELD-15" on LEGACY: "After a client has closed its GET stream, it can open another.",
+        hurts(risk(&[],
+            "A client whose stream drops cannot get it back, and in the end reports the server as failed.",
+            "Release the stream when its connection closes.")
+            .reported("https://github.com/modelcontextprotocol/kotlin-sdk/issues/715"));
+    "mcp/streams/idle" => idle,
+        advice "FIELD-16" on LEGACY: "A GET stream stays open while it is idle, for the time that --idle gives.",
+        hurts(risk(&[],
+            "A proxy cuts the idle stream, and clients keep reconnecting.",
+            "Send an SSE comment every 15 to 30 seconds.")
+            .reported("https://github.com/robhunter/agentdeals/pull/1100"));
 }
 
-async fn get_reply(target: &Target) -> Outcome<Rc<Reply>> {
+pub(super) async fn get_reply(target: &Target) -> Outcome<Rc<Reply>> {
     let listen = async |target: &Target| send_get(target, A_MOMENT, |request| request).await;
     target.shared("GET", listen).await
 }
@@ -169,5 +184,45 @@ async fn event_ids_unique(target: &Target) -> Outcome {
         "distinct event ids on three streams",
         ids.len(),
         distinct,
+    )
+}
+
+async fn reopen(target: &Target) -> Outcome {
+    let first = get_reply(target).await?;
+    skip_unless(
+        first.is_stream() || first.status == 409,
+        "the server opens no GET stream",
+    )?;
+    let second = send_get(target, Duration::ZERO, |request| request.remark("again")).await?;
+    expect(
+        second.is_success(),
+        "a GET after the last was closed",
+        "an event stream",
+        second.summary(),
+    )
+}
+
+async fn idle(target: &Target) -> Outcome {
+    let time = target
+        .config()
+        .idle
+        .ok_or_else(|| Stop::skip("needs --idle"))?;
+    skip_unless(
+        get_reply(target).await?.is_stream(),
+        "the server opens no GET stream",
+    )?;
+    let (session, started) = (target.new_session().await?, Instant::now());
+    let reply = target
+        .send(session.bare(Method::GET).listen_for(time))
+        .await?;
+    skip_unless(reply.is_stream(), "the server opens no second GET stream")?;
+    // A server may end a stream on purpose, once it has said when to come back.
+    let is_meant = reply.events.iter().any(|event| event.retry.is_some());
+    let actual = format!("its end after {} s", started.elapsed().as_secs());
+    expect(
+        reply.ending == Ending::HungUp || is_meant,
+        "the idle stream",
+        format!("still open after {time:?}"),
+        actual,
     )
 }

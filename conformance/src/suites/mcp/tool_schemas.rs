@@ -1,17 +1,20 @@
 //! The schemas that tools declare. No `$ref` in them is ever fetched.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
+use jsonschema::Validator;
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::lists::{each_item, items, listing};
 use crate::engine::Target;
 use crate::mcp::Feature::Tools;
 use crate::mcp::shape::{Field, NULL_MEMBER};
-use crate::mcp::{Listing, schema};
+use crate::mcp::{Listing, schema, subschemas};
 use crate::model::{
     Client, Consequence, Except, Exception, NOBODY, Outcome, Stop, breaks, risk, skip_unless,
-    worst, worst_or_skip,
+    worst_or_skip,
 };
 
 const HEADER_MARK: &str = "x-mcp-header";
@@ -50,6 +53,15 @@ const INDIRECT_TYPE: Exception = Exception::new(
 )
 .only_warns("Nothing says how such a type is to be read.");
 
+const DANGLING_INPUT: Exception = Exception::new(
+    "the reference is in an `inputSchema`",
+    risk(
+        &[],
+        "A model is shown an argument that nothing describes.",
+        "Put the missing definition under `$defs` in the same schema.",
+    ),
+);
+
 cases! { Reads:
     "mcp/tools/input-schema-object" => each_item(Tools, |tool| describes_an_object(&tool.get("inputSchema"))),
         must "TOOL-02": "A tool has an `inputSchema` whose type is \"object\".",
@@ -70,22 +82,16 @@ cases! { Reads:
         must "TOOL-17" on MODERN: "Each `x-mcp-header` is a distinct header name, on a string, integer or boolean that only `properties` lead to.",
         hurts(DROPPED_TOOL),
         except(&[INDIRECT_TYPE]);
-    "mcp/tools/no-top-level-combinator" => each_item(Tools, no_top_level_combinator),
-        advice "FIELD-05": "An `inputSchema` has no `oneOf`, `anyOf` or `allOf` at its top. Model APIs refuse the whole conversation otherwise.",
-        hurts(risk(&[Client::ClaudeCode, Client::ClaudeAi, Client::Openai],
-            "Model APIs refuse every request of the conversation.",
-            "Move the union into a property.")
-            .reported("https://github.com/langchain-ai/langchainjs/issues/9804"));
-    "mcp/tools/properties-typed" => each_item(Tools, properties_typed),
-        advice "FIELD-06": "Each argument has a type. Clients send an untyped one as a string.",
-        hurts(risk(&[Client::ClaudeCode],
-            "Numbers and objects reach the tool as strings.",
-            "Give the argument a `type`.")
-            .reported("https://github.com/anthropics/claude-code/issues/82652"));
     "mcp/tools/schemas-self-contained" => schemas_self_contained,
         advice "FIELD-09": "A tool's schemas hold all that they refer to. Clients do not fetch a remote `$ref`.",
         hurts(UNLOADABLE_OUTPUT),
         except(&[REMOTE_INPUT]);
+    "mcp/tools/references-resolve" => references_resolve,
+        advice "FIELD-09": "Each `$ref` into a tool's schema leads to a part of it.",
+        hurts(breaks(
+            "Clients compile `outputSchema`, so listing or calling the tool fails.",
+            "Put the missing definition under `$defs` in the same schema.")),
+        except(&[DANGLING_INPUT]);
 }
 
 fn describes_an_object(schema: &Field<'_>) -> Outcome {
@@ -158,7 +164,7 @@ fn valid_in_its_dialect(
         _ => return Err(Stop::skip("")),
     };
     let Err(error) = validate(schema.value()) else {
-        return Ok(());
+        return patterns_compile(schema).under(for_a_format);
     };
     let is_format = matches!(
         error.kind(),
@@ -169,38 +175,6 @@ fn valid_in_its_dialect(
     exception.into_iter().fold(
         schema.expect(false, "a valid schema", actual),
         Except::under,
-    )
-}
-
-fn no_top_level_combinator(tool: &Field<'_>) -> Outcome {
-    worst(["oneOf", "anyOf", "allOf"].map(|keyword| {
-        let combinator = tool.get("inputSchema").get(keyword);
-        combinator.expect(!combinator.is_set(), "nothing", "a list of schemas")
-    }))
-}
-
-fn properties_typed(tool: &Field<'_>) -> Outcome {
-    const TYPING: [&str; 8] = [
-        "type",
-        "$ref",
-        "$dynamicRef",
-        "enum",
-        "const",
-        "oneOf",
-        "anyOf",
-        "allOf",
-    ];
-    let properties = tool.get("inputSchema").get("properties");
-    worst(
-        properties
-            .object()
-            .into_iter()
-            .flatten()
-            .map(|(name, property)| {
-                let is_typed = property == false
-                    || TYPING.iter().any(|keyword| property.get(keyword).is_some());
-                properties.get(name).expect(is_typed, "a type", "none")
-            }),
     )
 }
 
@@ -284,4 +258,58 @@ fn check_mark(property: &Field<'_>, reach: Reach, names: &mut HashSet<String>) -
         _ => kind.one_of(&["string", "integer", "boolean"]),
     };
     check.under_if(!kind.value().is_string(), INDIRECT_TYPE)
+}
+
+async fn references_resolve(target: &Target) -> Outcome {
+    let listing = listing(target, Tools).await?;
+    let tools = items(&listing, Tools)?;
+    let checks = tools.iter().flat_map(|tool| {
+        [
+            references_of(tool.get("outputSchema")),
+            references_of(tool.get("inputSchema")).under(DANGLING_INPUT),
+        ]
+    });
+    worst_or_skip(checks, "no schema has a `$ref` into itself")
+}
+
+fn references_of(root: Field<'_>) -> Outcome {
+    let parts: Vec<_> = subschemas(root.clone()).collect();
+    // An inner `$id` moves the base of the references below it.
+    skip_unless(
+        parts.iter().skip(1).all(|part| !part.get("$id").is_set()),
+        "",
+    )?;
+    let checks = parts
+        .iter()
+        .map(|part| part.get("$ref"))
+        .filter_map(|reference| {
+            let fragment = percent_decode_str(reference.value().as_str()?.strip_prefix('#')?)
+                .decode_utf8_lossy();
+            let is_anchor = |part: &Field<'_>| {
+                ["$anchor", "$dynamicAnchor"]
+                    .iter()
+                    .any(|name| part.value()[name] == *fragment)
+            };
+            let is_found = root.value().pointer(&fragment).is_some() || parts.iter().any(is_anchor);
+            Some(reference.expect(
+                is_found,
+                "a part of the same schema",
+                format_args!("#{fragment}, which is not there"),
+            ))
+        });
+    worst_or_skip(checks, "")
+}
+
+/// The meta-schemas since 2019-09 do not check a pattern's syntax, but clients compile each.
+fn patterns_compile(schema: &Field<'_>) -> Outcome {
+    static REGEX: LazyLock<Option<Validator>> = LazyLock::new(|| schema::format("regex"));
+    subschemas(schema.clone())
+        .map(|part| part.get("pattern"))
+        .filter(Field::is_set)
+        .try_for_each(|pattern| {
+            let compiles = REGEX
+                .as_ref()
+                .is_none_or(|regex| regex.is_valid(pattern.value()));
+            pattern.expect(compiles, "a JavaScript regular expression", "other text")
+        })
 }

@@ -1,21 +1,30 @@
 //! The list of tools, and calls that can reach none of them.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
+use http::Method;
 use serde_json::json;
+use tokio::time::sleep;
 
 use super::lists::{
     LISTS_MAY_CHANGE, declared, each_item, items, key_set, keys, listing, lists, same_each_time,
     second_listing,
 };
 use super::probe::{NO_SUCH_NAME, ask, skip_if_forbidden};
+use super::streams::get_reply;
 use crate::engine::Target;
 use crate::mcp::Feature::Tools;
+use crate::mcp::Session;
 use crate::mcp::codes::INVALID_PARAMS;
 use crate::mcp::shape::{Field, NULL_MEMBER, named};
 use crate::model::{
     Client, NOBODY, Outcome, breaks, expect, risk, skip_unless, worst, worst_or_skip,
 };
+use crate::transport::Reply;
+
+/// Time for a stream to open, and for four listings after that.
+const LISTEN: Duration = Duration::from_secs(2);
 
 cases! { Reads:
     "mcp/tools/declared" => declared(Tools),
@@ -35,23 +44,13 @@ cases! { Reads:
             "Give each tool a string `name`, and a string or nothing for `description`.")),
         except(&[NULL_MEMBER]);
     "mcp/tools/name-format" => each_item(Tools, name_format),
-        should "TOOL-04" on SINCE_11: "A tool's name is 1 to 128 ASCII letters, digits, underscores, hyphens and dots.",
-        hurts(risk(&[Client::ClaudeAi, Client::ClaudeCode, Client::Openai],
-            "Model APIs refuse the name, and no tool loads.",
-            "Use only letters, digits, `_` and `-`.")
-            .reported("https://github.com/NetApp/netapp-dataops-toolkit/issues/38"));
+        should "TOOL-04" on SINCE_11: "A tool's name is 1 to 128 ASCII letters, digits, underscores, hyphens and dots.", hurts(NOBODY);
     "mcp/tools/name-unique" => name_unique,
         should "TOOL-04" on SINCE_11: "No two tools have the same name.",
         hurts(risk(&[Client::ClaudeCode],
             "The model API refuses every request of the conversation.",
             "Register each tool once.")
             .reported("https://github.com/kesslerio/attio-mcp-server/issues/284"));
-    "mcp/tools/name-length" => each_item(Tools, name_length),
-        advice "FIELD-04": "A tool's name has at most 64 characters. Model APIs refuse the whole conversation otherwise.",
-        hurts(risk(&[Client::ClaudeAi, Client::Openai, Client::Cursor],
-            "Model APIs refuse the name, and no tool loads.",
-            "Shorten it, leaving room for the prefix that clients add.")
-            .reported("https://github.com/ComposioHQ/composio/issues/2788"));
     "mcp/tools/annotations" => annotations,
         must "TOOL-05": "In a tool's annotations, the title is a string and each hint is a boolean.",
         hurts(breaks(
@@ -67,6 +66,12 @@ cases! { Reads:
         advice "TOOL-10": "A call to a tool that does not exist gets -32602, and not a result.", hurts(NOBODY);
     "mcp/tools/call-without-name" => call_without_name,
         advice "TOOL-11": "A call that names no tool gets a JSON-RPC error.", hurts(NOBODY);
+    "mcp/tools/no-change-loop" => no_change_loop,
+        advice "FIELD-17": "Listing the tools does not itself announce that they have changed.",
+        hurts(breaks(
+            "Clients list again at each announcement, and so list for ever.",
+            "Send `notifications/tools/list_changed` only when the list has changed.")
+            .reported("https://github.com/microsoft/aspire/issues/14375"));
 }
 
 fn name_format(tool: &Field<'_>) -> Outcome {
@@ -87,12 +92,6 @@ fn name_format(tool: &Field<'_>) -> Outcome {
         "1 to 128 characters",
         name.len(),
     )
-}
-
-fn name_length(tool: &Field<'_>) -> Outcome {
-    let field = tool.get("name");
-    let length = field.string().unwrap_or_default().chars().count();
-    field.expect(length <= 64, "at most 64 characters", length)
 }
 
 async fn name_unique(target: &Target) -> Outcome {
@@ -175,4 +174,73 @@ async fn call_without_name(target: &Target) -> Outcome {
         "a JSON-RPC error",
         reply.summary(),
     )
+}
+
+fn announcements(reply: &Reply) -> usize {
+    let messages = reply.messages.iter();
+    messages
+        .filter(|message| message["method"] == "notifications/tools/list_changed")
+        .count()
+}
+
+async fn no_change_loop(target: &Target) -> Outcome {
+    listing(target, Tools).await?;
+    let standing = async || match target.revision().is_modern() {
+        true => 0,
+        false => get_reply(target)
+            .await
+            .map_or(0, |reply| announcements(&reply)),
+    };
+    let session = target.session().await?;
+    let (standing, direct) = futures::join!(standing(), list_twice(&session));
+    if standing == 0 && !direct?.iter().any(|reply| announcements(reply) > 0) {
+        return Ok(());
+    }
+    // Something was announced. In a session that only lists, each listing must not bring another.
+    let session = target.new_session().await?;
+    let listen = async {
+        let stream = session.bare(Method::GET).listen_for(LISTEN).once();
+        match target.revision().is_modern() {
+            true => 0,
+            false => target
+                .send(stream)
+                .await
+                .map_or(0, |reply| announcements(&reply)),
+        }
+    };
+    let list = async {
+        sleep(LISTEN / 4).await;
+        let mut replies = list_twice(&session).await?;
+        replies.extend(list_twice(&session).await?);
+        Outcome::Ok(replies)
+    };
+    let (standing, replies) = futures::join!(listen, list);
+    let replies = replies?;
+    let tools = |reply: &Reply| reply.result().ok().map(|result| result["tools"].clone());
+    skip_unless(
+        replies
+            .iter()
+            .all(|reply| tools(reply) == tools(&replies[0])),
+        "the tools changed during the run",
+    )?;
+    let count = standing + replies.iter().map(announcements).sum::<usize>();
+    expect(
+        count < replies.len(),
+        format!(
+            "announcements of a change, for {} equal listings",
+            replies.len()
+        ),
+        0,
+        count,
+    )
+}
+
+async fn list_twice(session: &Session<'_>) -> Outcome<Vec<Reply>> {
+    let list = async || {
+        session
+            .target
+            .send(session.request("tools/list", json!({})))
+            .await
+    };
+    Ok(vec![list().await?, list().await?])
 }

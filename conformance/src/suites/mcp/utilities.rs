@@ -11,7 +11,7 @@ use crate::mcp::Feature;
 use crate::mcp::codes::{INVALID_PARAMS, METHOD_NOT_FOUND};
 use crate::mcp::shape::Field;
 use crate::model::{
-    Except, Exception, NOBODY, Outcome, Stop, expect, expect_eq, skip_unless, worst,
+    Except, Exception, NOBODY, Outcome, Stop, expect, expect_eq, risk, skip_unless, worst,
 };
 use crate::transport::{Ending, Reply};
 
@@ -26,7 +26,10 @@ const COMPLETES_NOTHING: Exception = Exception::new(
 
 cases! { Reads:
     "mcp/utilities/completion" => completion,
-        must "U-01": "A completion has at most 100 values, and each is a string.", hurts(NOBODY);
+        must "U-01": "A completion has at most 100 values, and each is a string.",
+        hurts(risk(&[],
+            "A client that asks for completions refuses the answer.",
+            "Return at most 100 strings, and set `hasMore`."));
     "mcp/utilities/completion-declared" => completion_declared,
         must "U-01": "A server that completes arguments declares `completions`. One that does not answers -32601.", hurts(NOBODY),
         except(&[COMPLETES_NOTHING]);

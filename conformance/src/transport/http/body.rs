@@ -10,6 +10,7 @@ use serde_json::Value;
 use sse_stream::SseByteStream;
 use tokio::time::{Instant, timeout_at};
 
+use super::compression::Decompressor;
 use super::failure::root_cause;
 use crate::transport::{
     Awaited, Ending, Event, Limit, Reading, Reply, Request, Trouble, measure_json, parse_json,
@@ -36,6 +37,7 @@ pub(super) async fn read(
         Ending::Closed,
     );
     let mut parser = reply.is_stream().then(EventParser::new);
+    let mut decompressor = Decompressor::for_reply(&reply)?;
     let due = request.answers_due();
     let (mut deadline, mut at_deadline) = match request.reading {
         Reading::For(time) if parser.is_some() => (Instant::now() + time, Ending::HungUp),
@@ -53,7 +55,7 @@ pub(super) async fn read(
         let is_late = size > 0 && Instant::now() > deadline + LINGER;
         let chunk = match timeout_at(wait_until, response.chunk()).await {
             Ok(Ok(None)) => break,
-            Ok(Ok(Some(chunk))) if !is_late => chunk,
+            Ok(Ok(Some(chunk))) if !is_late => decompressor.feed(chunk)?,
             Ok(Err(_)) if at_deadline == Ending::HungUp => break,
             Ok(Err(error)) => {
                 return Err(Trouble::Reset {
@@ -129,7 +131,7 @@ impl EventParser {
         let _ = self.input.unbounded_send(Ok(chunk));
         while let Some(Some(event)) = self.output.next().now_or_never() {
             let event = event.map_err(|error| Trouble::Unreadable {
-                cause: error.to_string(),
+                cause: format!("its event stream is malformed ({error})"),
             })?;
             let data = event.data.unwrap_or_default();
             self.values += measure_json(data.as_bytes()).0;

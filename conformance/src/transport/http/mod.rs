@@ -1,13 +1,16 @@
 //! Streamable HTTP. Secrets go to one origin only, and no redirect is followed.
 
 mod body;
+mod compression;
 mod failure;
 mod pools;
 
 use std::cell::Cell;
+use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::Duration;
 
+use futures::stream;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -100,6 +103,15 @@ impl Http {
             Vec::new()
         } else {
             request.bytes()
+        };
+        let body = match request.is_chunked {
+            true => {
+                let (start, end) = body.split_at(body.len() / 2);
+                reqwest::Body::wrap_stream(stream::iter(
+                    [start.to_vec(), end.to_vec()].map(Ok::<_, Infallible>),
+                ))
+            }
+            false => body.into(),
         };
         let builder = self
             .pools

@@ -1,0 +1,255 @@
+//! Correct requests as real clients write them. Each probe changes one thing, so that a finding names it.
+
+use serde_json::{Value, json};
+
+use super::probe::{
+    CAPABILITIES_KEY, control, no_such_tool, ordinary, send_handshake, send_modified,
+};
+use crate::engine::Target;
+use crate::model::{
+    Client, Outcome, Prerequisite, Revision, Stop, breaks, expect, risk, skip_unless, worst,
+};
+use crate::suites::contract::known_reads;
+use crate::transport::{Reply, Request, Trouble};
+
+cases! { Reads:
+    "mcp/clients/capabilities" => capabilities,
+        advice "CLIENT-01": "A client is served whatever capabilities it offers.",
+        hurts(breaks(
+            "Clients that offer this cannot connect.",
+            "Ignore capabilities and members that you do not know.")
+            .reported("https://github.com/modelcontextprotocol/java-sdk/issues/724"));
+    "mcp/clients/meta" => meta,
+        advice "CLIENT-02": "A request is served with a progress token and other members in its `_meta`.",
+        hurts(breaks(
+            "Most clients send `_meta`, so their requests fail.",
+            "Allow `_meta` in the params of every request.")
+            .reported("https://github.com/affaan-m/ECC/pull/2670"));
+    "mcp/clients/chunked-body" => served_with("a chunked body", Request::chunked),
+        advice "CLIENT-03": "A body is read when it comes in chunks, with no `Content-Length`.",
+        hurts(risk(&[Client::CsharpSdk],
+            "Clients that send their bodies in chunks cannot connect.",
+            "Read the body to its end, and not by `Content-Length`.")
+            .reported("https://github.com/agentgateway/agentgateway/issues/751"));
+    "mcp/clients/charset" => served_with("a charset in Content-Type", with_a_charset),
+        advice "CLIENT-04": "`Content-Type: application/json; charset=utf-8` is JSON.",
+        hurts(risk(&[Client::CsharpSdk, Client::JavaSdk],
+            "Clients that name the charset cannot connect.",
+            "Compare the media type without its parameters.")
+            .reported("https://github.com/github/github-mcp-server/issues/2333"));
+    "mcp/clients/compression" => compression,
+        advice "CLIENT-05": "With `Accept-Encoding: gzip, deflate`, the answer arrives at once and can be decoded.",
+        hurts(breaks(
+            "Most clients accept gzip, so they hang or cannot read the answer.",
+            "Do not compress `text/event-stream`, or flush the compressor after each event.")
+            .reported("https://github.com/coollabsio/coolify/issues/5586"));
+    "mcp/clients/newer-version-header" => newer_version_header,
+        advice "CLIENT-06" on LEGACY: "`initialize` is answered whatever its `MCP-Protocol-Version` says, since the body negotiates the version.",
+        hurts(risk(&[],
+            "A newer client that sends the header from its first request cannot connect.",
+            "Check the header only after `initialize`.")
+            .reported("https://github.com/Effect-TS/effect/pull/7388"));
+    "mcp/clients/discover-first" => discover_first,
+        advice "CLIENT-07" on LEGACY: "A server from before 2026-07-28 refuses `server/discover` with a 4xx or a JSON-RPC error, so that clients fall back to `initialize`.",
+        hurts(risk(&[],
+            "Clients that try the newer handshake first do not fall back, and cannot connect.",
+            "Answer an unknown method with error -32601, under 200 or 400.")
+            .reported("https://github.com/modelcontextprotocol/java-sdk/issues/1072"));
+}
+
+/// What Claude, Codex, VS Code and the SDKs offer, as a capability and its value.
+fn offers() -> [(&'static str, Value); 9] {
+    [
+        ("roots", json!({"listChanged": true})),
+        ("sampling", json!({})),
+        ("sampling", json!({"tools": {}, "context": {}})),
+        ("elicitation", json!({})),
+        ("elicitation", json!({"form": {}})),
+        (
+            "elicitation",
+            json!({"form": {"applyDefaults": true}, "url": {}}),
+        ),
+        (
+            "tasks",
+            json!({"list": {}, "cancel": {}, "requests": {"sampling": {"createMessage": {}}, "elicitation": {"create": {}}}}),
+        ),
+        (
+            "extensions",
+            json!({"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}}),
+        ),
+        ("experimental", json!({"com.example/feature": {}})),
+    ]
+}
+
+fn expect_served(reply: &Reply, what: &str) -> Outcome {
+    reply
+        .result()
+        .map(drop)
+        .map_err(|stop| stop.about(format!("the answer to a request with {what}")))
+}
+
+async fn offer(target: &Target, capabilities: Value, remark: &str) -> Outcome {
+    let reply = if target.revision().is_modern() {
+        send_modified(target, |request| {
+            request
+                .edit(|message| message["params"]["_meta"][CAPABILITIES_KEY] = capabilities)
+                .remark(remark)
+        })
+        .await?
+    } else {
+        send_handshake(target, |request| {
+            request
+                .edit(|message| message["params"]["capabilities"] = capabilities)
+                .remark(remark)
+        })
+        .await?
+    };
+    expect_served(&reply, remark)
+}
+
+async fn capabilities(target: &Target) -> Outcome {
+    // Of two values for one capability, the later and fuller stays.
+    let together = offer(
+        target,
+        offers().into_iter().collect(),
+        "all the usual capabilities",
+    )
+    .await;
+    if !matches!(together, Err(Stop::Violation(_))) {
+        return together;
+    }
+    for (name, value) in offers() {
+        let capability = json!({name: value});
+        let remark = format!("the capabilities {capability}");
+        target
+            .quietly(async |target| offer(target, capability, &remark).await)
+            .await?;
+    }
+    together
+}
+
+fn with_meta(request: Request) -> Request {
+    let token = request.message()["id"].clone();
+    let add = |message: &mut Value| {
+        message["params"]["_meta"]["progressToken"] = token;
+        message["params"]["_meta"]["com.example/toolUseId"] = json!("fake-id");
+    };
+    request.edit(add).remark("_meta")
+}
+
+async fn meta(target: &Target) -> Outcome {
+    let (listing, calls) =
+        futures::join!(send_modified(target, with_meta), calls_take_meta(target));
+    worst([expect_served(&listing?, "`_meta`"), calls])
+}
+
+async fn calls_take_meta(target: &Target) -> Outcome {
+    let session = target.session().await?;
+    session.require("tools")?;
+    if let Some(call) = known_reads(target).into_iter().next() {
+        call.send(target).await?.success().prerequisite()?;
+        let session = call.session(target).await?;
+        let answer = session
+            .call_tool_with(&call.tool, call.arguments, with_meta)
+            .await?;
+        return answer
+            .success()
+            .map(drop)
+            .map_err(|stop| stop.about(format!("{} with `_meta`", call.tool)));
+    }
+    // No real tool may be called. But if `_meta` changes why a call is refused, it is what was refused.
+    let send = async |change: fn(Request) -> Request| {
+        let reply = target.send(change(no_such_tool(&session))).await?;
+        Outcome::Ok((
+            reply
+                .error()
+                .map(|error| (error["code"].clone(), error["message"].clone())),
+            reply,
+        ))
+    };
+    let (plain, with) = futures::try_join!(send(|request| request), send(with_meta))?;
+    let is_refused_for_it =
+        with.0.is_some() && with.0 != plain.0 && send(|request| request).await?.0 == plain.0;
+    expect(
+        !is_refused_for_it,
+        "a call with `_meta`",
+        "the answer that it gets without",
+        with.1.summary(),
+    )
+}
+
+fn with_a_charset(request: Request) -> Request {
+    request.header("content-type", "application/json; charset=utf-8")
+}
+
+async fn served_with(target: &Target, what: &str, change: fn(Request) -> Request) -> Outcome {
+    expect_served(
+        &send_modified(target, |request| change(request).remark(what)).await?,
+        what,
+    )
+}
+
+async fn compression(target: &Target) -> Outcome {
+    const WHAT: &str = "Accept-Encoding: gzip, deflate";
+    control(target).await?;
+    let request = ordinary(&target.session().await?).header("accept-encoding", "gzip, deflate");
+    match target.try_send(&request.remark(WHAT)).await {
+        Err(trouble @ (Trouble::Unreadable { .. } | Trouble::TimedOut(_))) => Err(Stop::violation(
+            format!("the answer to a request with {WHAT}"),
+            "a result",
+            trouble,
+        )),
+        reply => expect_served(&reply?, WHAT),
+    }
+}
+
+async fn newer_version_header(target: &Target) -> Outcome {
+    let spoken = target.spoken_revisions();
+    let newer = Revision::ALL
+        .iter()
+        .find(|revision| Some(*revision) > spoken.last());
+    // From 2026-07-28 the header tells the eras apart, so such a server rightly refuses.
+    let version = newer
+        .ok_or_else(|| Stop::skip("the server speaks 2026-07-28"))?
+        .as_str();
+    let what = format!("MCP-Protocol-Version: {version}");
+    let reply = send_handshake(target, |request| {
+        request
+            .header("mcp-protocol-version", version)
+            .remark(&what)
+    })
+    .await?;
+    expect_served(&reply, &what)
+}
+
+async fn discover_first(target: &Target) -> Outcome {
+    skip_unless(
+        !target
+            .spoken_revisions()
+            .iter()
+            .any(|revision| revision.is_modern()),
+        "the server speaks 2026-07-28",
+    )?;
+    let modern = Target {
+        revision: Some(Revision::V2026_07_28),
+        ..target.unrecorded()
+    };
+    let result = modern.handshake_reply(target.config().main_token()).await?;
+    target.record(modern.exchanges.take());
+    let actual = match result {
+        Ok(reply)
+            if (400..500).contains(&reply.status)
+                || (reply.is_success() && reply.responses().next().is_some()) =>
+        {
+            return Ok(());
+        }
+        Ok(reply) => reply.summary(),
+        Err(trouble @ Trouble::Reset { .. }) => trouble.to_string(),
+        Err(trouble) => return Err(trouble.into()),
+    };
+    Err(Stop::violation(
+        "the answer to server/discover",
+        "a 4xx or a JSON-RPC error",
+        actual,
+    ))
+}
