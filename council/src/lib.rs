@@ -8,11 +8,13 @@
 mod cloudflare;
 mod limits;
 mod model;
+mod outage;
 mod persona;
 #[cfg(test)]
 mod persona_check;
 mod platform;
 mod question;
+mod record;
 mod routes;
 mod session;
 mod settings;
@@ -20,7 +22,8 @@ mod upstream;
 mod view;
 mod visitor;
 
-pub use model::{Council, Ruling, Turn};
-pub use platform::{Archive, Chunks, Counters, Fault, Platform};
+pub use model::{Council, Ruling, Search, Turn};
+pub use platform::{Archive, Cap, Chunks, Counters, Fault, Platform, Quota};
+pub use record::Record;
 pub use routes::{Body, handle};
 pub use session::Session;

@@ -1,4 +1,7 @@
 //! Who gets a council today.
+//!
+//! The archive decides. The counters only turn callers away before they reach it, so they must
+//! never run ahead of it: a caller's are written once a council can no longer be refunded.
 
 use std::time::Duration;
 
@@ -8,7 +11,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::model::Council;
-use crate::platform::{Fault, Platform};
+use crate::platform::{Archive, Cap, Fault, Platform, Quota};
 use crate::settings::Caps;
 use crate::visitor::Visitor;
 
@@ -51,51 +54,87 @@ impl Blocked {
     }
 }
 
+impl From<Cap> for Blocked {
+    fn from(cap: Cap) -> Self {
+        match cap {
+            Cap::Global => Self::Global,
+            Cap::Visitor => Self::Visitor,
+            Cap::Address => Self::Ip,
+        }
+    }
+}
+
+/// What an admitted council has cost its visitor and their address. Only the session holds it.
+pub(crate) struct Charge {
+    quota: Quota,
+    unwritten_counters: Vec<String>,
+}
+
+impl Charge {
+    pub async fn confirm(self, platform: &impl Platform) {
+        add_one(platform, &self.unwritten_counters).await;
+    }
+
+    pub async fn refund(self, platform: &impl Platform) {
+        if let Err(fault) = platform.refund(&self.quota).await {
+            platform.log(&format!("a question was not refunded: {fault}"));
+        }
+    }
+}
+
 /// Stores `council` and counts it, or says which cap is in the way.
-pub(crate) async fn admit(
-    platform: &impl Platform,
+pub(crate) async fn admit<P: Platform>(
+    platform: &P,
     caps: &Caps,
     visitor: &Visitor,
     council: &Council,
-) -> Result<Result<(), Blocked>, Fault> {
+) -> Result<Result<Charge, Blocked>, Fault> {
     let day = council.day();
-    // With the date in the hash, two days' keys for one address do not match.
-    let address = hex::encode(Sha256::digest(format!("{day} {}", visitor.network)));
+    // With the date in the hash, two days' keys for one caller do not match.
+    let hash = |caller: &str| hex::encode(Sha256::digest(format!("{day} {caller}")));
+    let quota = Quota {
+        day: day.into(),
+        visitor: hash(&visitor.id.to_string()),
+        address: hash(&visitor.network),
+        global_cap: caps.global,
+        visitor_cap: caps.visitor,
+        address_cap: caps.address,
+    };
     let global_key = format!("v1:{day}:global");
     let visitor_key = format!("v1:{day}:visitor:{}", visitor.id);
-    let address_key = format!("v1:{day}:ip:{address}");
+    let address_key = format!("v1:{day}:ip:{}", quota.address);
     let (global, by_visitor, by_address) = try_join3(
         count(platform, &global_key),
         count(platform, &visitor_key),
         count(platform, &address_key),
     )
     .await?;
-    for (used, cap, blocked) in [
-        (global, caps.global, Blocked::Global),
-        (by_visitor, caps.visitor, Blocked::Visitor),
-        (by_address, caps.address, Blocked::Ip),
-    ] {
-        if used >= cap {
-            return Ok(Err(blocked));
-        }
+    if let Some(cap) = quota.first_reached(global, by_visitor, by_address) {
+        return Ok(Err(cap.into()));
     }
-
-    // The counters race. The archive does not, so it has the last word on the cap that
-    // bounds the bill.
-    if !platform.open(council, caps.global).await? {
-        return Ok(Err(Blocked::Global));
+    if let Err(cap) = platform.admit(council, &quota).await? {
+        return Ok(Err(cap.into()));
     }
 
     // Refusals write nothing: a flood of them would use up the account's KV quota.
-    let writes = [
-        platform.set_counter(&global_key, global + 1, COUNTER_LIFETIME),
-        platform.set_counter(&visitor_key, by_visitor + 1, COUNTER_LIFETIME),
-        platform.set_counter(&address_key, by_address + 1, COUNTER_LIFETIME),
-    ];
+    let mut keys = vec![global_key, visitor_key, address_key];
+    let later = if <P as Archive>::COUNTS_CALLERS { 1 } else { 3 };
+    let unwritten_counters = keys.split_off(later);
+    add_one(platform, &keys).await;
+    Ok(Ok(Charge {
+        quota,
+        unwritten_counters,
+    }))
+}
+
+async fn add_one(platform: &impl Platform, keys: &[String]) {
+    let writes = keys.iter().map(|key| async move {
+        let used = count(platform, key).await?.saturating_add(1);
+        platform.set_counter(key, used, COUNTER_LIFETIME).await
+    });
     for fault in join_all(writes).await.into_iter().filter_map(Result::err) {
         platform.log(&format!("a counter was not written: {fault}"));
     }
-    Ok(Ok(()))
 }
 
 /// A counter that does not parse counts as full.

@@ -1,5 +1,6 @@
 //! One type for each thing that a council makes. It drives the model's schema, the frame, the
 //! row and the card, so the doc comments on [`Take`] and [`Verdict`] are read by the model too.
+//! It writes their fields in this order, so the reasoning stands before the stance.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -30,16 +31,16 @@ pub(crate) enum Stance {
 pub(crate) struct Take {
     /// Your answer, in character, in light Markdown.
     pub take_markdown: String,
+    /// Up to four claims that your answer rests on, in plain text and out of character.
+    pub key_claims: Vec<String>,
+    /// The given sources that you relied on, copied exactly. Empty if you used none.
+    pub citations: Vec<Source>,
     /// Where you stand on what the visitor proposes or supposes.
     pub stance: Stance,
     /// Your answer in one sentence of plain text.
     pub one_line_summary: String,
     /// The probability, from 0 to 1, that your summary is right.
     pub confidence: f64,
-    /// Up to four claims that your answer rests on, in plain text and out of character.
-    pub key_claims: Vec<String>,
-    /// The given sources that you relied on, copied exactly. Empty if you used none.
-    pub citations: Vec<Source>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
@@ -74,16 +75,16 @@ pub(crate) struct Dissent {
 #[serde(rename_all = "camelCase")]
 #[schemars(deny_unknown_fields)]
 pub(crate) struct Verdict {
-    /// The verdict, in light Markdown, with its two closing lines.
-    pub take_markdown: String,
-    pub stance: Answer,
-    /// The probability, from 0 to 1, that the verdict is right.
-    pub confidence: f64,
     /// Points on which the wizards converged, in plain text.
     pub agreements: Vec<String>,
     /// Wizards who would still disagree with the verdict, and why.
     pub dissents: Vec<Dissent>,
     pub evidence_quality: Evidence,
+    /// The verdict, in light Markdown, with its two closing lines.
+    pub take_markdown: String,
+    pub stance: Answer,
+    /// The probability, from 0 to 1, that the verdict is right.
+    pub confidence: f64,
 }
 
 /// A question that was admitted. It holds nothing about who asked.
@@ -107,6 +108,28 @@ impl Council {
     }
 }
 
+/// How the one search of a council went.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Search {
+    Ok,
+    Failed,
+    /// There is no `SEARCH_URL`.
+    Off,
+}
+
+/// Why a wizard said nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Cause {
+    Timeout,
+    Unavailable,
+    Malformed,
+    Refused,
+    /// The council had given up on the model.
+    NotAsked,
+}
+
 /// What one wizard said, or why they said nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -115,6 +138,11 @@ pub struct Turn {
     pub(crate) wizard_name: String,
     #[serde(flatten)]
     pub(crate) speech: Speech,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) cause: Option<Cause>,
+    /// The addresses of the sources that the wizard was given, cited or not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) source_urls: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -132,6 +160,21 @@ impl Turn {
             Speech::Excuse(_) => None,
         }
     }
+
+    /// What a reply may link to. A turn stored without `source_urls` has only its citations.
+    pub(crate) fn linkable(&self) -> impl Iterator<Item = &str> {
+        let cited = self.take().into_iter().flat_map(|take| &take.citations);
+        let urls = self
+            .source_urls
+            .iter()
+            .chain(cited.map(|source| &source.url));
+        urls.map(String::as_str)
+    }
+
+    /// A refusal is the model's answer, not its failure.
+    pub(crate) fn model_answered(&self) -> bool {
+        self.take().is_some() || self.cause == Some(Cause::Refused)
+    }
 }
 
 /// A verdict, and whether it stands in for one that the model failed to give.
@@ -144,15 +187,18 @@ pub struct Ruling {
 impl Ruling {
     /// Claims nothing, since nobody weighed the replies.
     pub(crate) fn fallback(turns: &[Turn]) -> Self {
-        let record = if turns.iter().any(|turn| turn.take().is_some()) {
-            "The replies above stand as given, and you will have to weigh them yourself."
+        let explanation = if turns.iter().any(|turn| turn.take().is_some()) {
+            "The language model gave the Clerk no verdict. The replies above stand as given, and \
+             you will have to weigh them yourself."
+        } else if turns.iter().any(Turn::model_answered) {
+            "The language model declined this question, so no wizard spoke and there is no verdict."
         } else {
-            "No wizard spoke either, so there is nothing on the record. Please ask again later."
+            "The language model failed for every wizard, so there is no verdict. The fault is not \
+             in your question. Please ask again later."
         };
         let verdict = Verdict {
             take_markdown: format!(
-                "The Clerk has upset the inkwell over the minutes, and can give no verdict. \
-                 {record}\n\nHigh confidence: nothing, on this occasion.\n\n\
+                "{explanation}\n\nHigh confidence: nothing, on this occasion.\n\n\
                  Open question: the one that you asked."
             ),
             stance: Answer::Unanswerable,

@@ -4,12 +4,13 @@ use http::header::{self, HeaderName};
 use http::{HeaderValue, Method, Request, Response, StatusCode};
 use serde_json::{Value, json};
 
-use crate::limits::{self, Blocked};
+use crate::limits::{self, Blocked, Charge};
 use crate::model::Council;
 use crate::platform::{Chunks, Fault, Platform};
 use crate::question::Question;
 use crate::session::Session;
 use crate::settings::{self, Settings};
+use crate::upstream::check_model;
 use crate::view;
 use crate::visitor::Visitor;
 
@@ -17,7 +18,7 @@ use crate::visitor::Visitor;
 const SLUG_ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 const SLUG_LENGTH: usize = 12;
 const SHARE_PAGE_POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; \
-     base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+     script-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 pub enum Body<P> {
     Text(String),
@@ -40,7 +41,17 @@ pub async fn handle<P: Platform>(platform: P, request: Request<impl Chunks>) -> 
             let notice = settings::optional(&platform, "NOTICE");
             json(StatusCode::OK, &json!({"notice": notice}))
         }
-        "/api/health" | "/api/notice" => wrong_method("GET, HEAD"),
+        "/api/model" if reads => match Settings::read(&platform) {
+            Ok(settings) => {
+                let check = check_model(&platform, &settings).await;
+                json(
+                    StatusCode::OK,
+                    &json!({"model": settings.model, "check": check}),
+                )
+            }
+            Err(cure) => unavailable(&platform, &Fault::new(cure)),
+        },
+        "/api/health" | "/api/notice" | "/api/model" => wrong_method("GET, HEAD"),
         path if path.starts_with("/api/") => error(
             StatusCode::NOT_FOUND,
             "There is no such route. Questions go to POST /api/council.",
@@ -67,8 +78,8 @@ async fn ask<P: Platform>(
         Err(fault) => return unavailable(&platform, &fault),
     };
     let response = match open_session(&platform, &visitor, &question).await {
-        Ok(Ok((settings, slug))) => {
-            let session = Session::new(platform, settings, slug, question);
+        Ok(Ok((settings, slug, charge))) => {
+            let session = Session::new(platform, settings, slug, question, charge);
             let body = Body::Frames(Box::new(session));
             let response = respond(StatusCode::OK, "text/event-stream", body);
             // A proxy that compressed the stream would hold frames back.
@@ -80,12 +91,12 @@ async fn ask<P: Platform>(
     with(response, header::SET_COOKIE, &visitor.cookie())
 }
 
-/// Returns the settings and the slug of a council that is now stored and counted.
+/// Returns the settings, slug and charge of a council that is now stored and counted.
 async fn open_session(
     platform: &impl Platform,
     visitor: &Visitor,
     question: &Question,
-) -> Result<Result<(Settings, String), Blocked>, Fault> {
+) -> Result<Result<(Settings, String, Charge), Blocked>, Fault> {
     if settings::kill_switch_is_on(platform) {
         return Ok(Err(Blocked::KillSwitch));
     }
@@ -103,25 +114,26 @@ async fn open_session(
         ruling: None,
     };
     let admitted = limits::admit(platform, &settings.caps, visitor, &council).await?;
-    Ok(admitted.map(|()| (settings, council.id)))
+    Ok(admitted.map(|charge| (settings, council.id, charge)))
 }
 
 async fn share<P: Platform>(platform: &P, name: &str) -> Response<Body<P>> {
+    let name = name.strip_suffix('/').unwrap_or(name);
     let json_slug = name.strip_suffix(".json");
     let slug = json_slug.unwrap_or(name);
     let plausible = slug.len() == SLUG_LENGTH && slug.bytes().all(|b| SLUG_ALPHABET.contains(&b));
     let found = if plausible {
-        platform.find(slug).await
+        platform.record(slug).await
     } else {
         Ok(None)
     };
     let (status, message) = match found {
-        Ok(Some((council, turns))) if json_slug.is_some() => {
-            return json(StatusCode::OK, &json!({"council": council, "turns": turns}));
+        Ok(Some(record)) if json_slug.is_some() => {
+            return json(StatusCode::OK, &record.to_json(platform.now()));
         }
-        Ok(Some((council, turns))) => {
+        Ok(Some(record)) => {
             let notice = settings::optional(platform, "NOTICE");
-            let html = view::share_page(&council, &turns, notice.as_deref());
+            let html = view::share_page(&record, platform.now(), notice.as_deref());
             return page(StatusCode::OK, html);
         }
         Ok(None) => (

@@ -18,6 +18,7 @@ pub(crate) struct Settings {
     pub caps: Caps,
     pub model: String,
     pub messages_url: Uri,
+    pub model_url: Uri,
     pub api_key: HeaderValue,
 }
 
@@ -36,15 +37,20 @@ impl Settings {
         };
         let base = optional(platform, "ANTHROPIC_BASE_URL");
         let base = base.as_deref().unwrap_or(DEFAULT_ANTHROPIC);
-        let messages_url = web_url(&format!("{}/v1/messages", base.trim_end_matches('/')))
-            .ok_or("ANTHROPIC_BASE_URL must be an http or https URL")?;
+        let url = |path: &str| {
+            web_url(&format!("{}/v1/{path}", base.trim_end_matches('/')))
+                .ok_or("ANTHROPIC_BASE_URL must be an http or https URL")
+        };
+        let model = optional(platform, "MODEL").unwrap_or_else(|| DEFAULT_MODEL.into());
+        let model_in_path: String = form_urlencoded::byte_serialize(model.as_bytes()).collect();
         let api_key = optional(platform, "ANTHROPIC_API_KEY")
             .and_then(|key| key.parse().ok())
             .ok_or("ANTHROPIC_API_KEY must be set to an API key, as a secret")?;
         Ok(Self {
             caps,
-            model: optional(platform, "MODEL").unwrap_or_else(|| DEFAULT_MODEL.into()),
-            messages_url,
+            model,
+            messages_url: url("messages")?,
+            model_url: url(&format!("models/{model_in_path}"))?,
             api_key,
         })
     }

@@ -103,8 +103,10 @@ impl Platform for Cloudflare {
         let mut response = request.send_with_signal(&signal).await?;
 
         let mut reply = http::Response::builder().status(response.status_code());
-        if let Some(seconds) = response.headers().get("retry-after")? {
-            reply = reply.header("retry-after", seconds);
+        for name in ["retry-after", "request-id"] {
+            if let Some(value) = response.headers().get(name)? {
+                reply = reply.header(name, value);
+            }
         }
         let body = chunks(response.stream()).inspect(move |_| {
             let _lives_as_long_as_the_body = &guard;

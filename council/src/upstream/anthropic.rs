@@ -2,21 +2,19 @@
 
 use std::time::Duration;
 
-use http::{Request, StatusCode, header};
-use schemars::generate::SchemaSettings;
-use schemars::transform::RecursiveTransform;
+use http::{HeaderValue, Request, StatusCode, Uri, header};
 use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::prompt::Prompt;
+use super::schema::{InFieldOrder, schema};
 use super::{Failure, call};
 use crate::platform::Platform;
 use crate::settings::Settings;
 
-const TIME_LIMIT: Duration = Duration::from_secs(60);
-/// A reply needs about 600. The rest is room for models that think first.
-const MAX_TOKENS: u32 = 4096;
+/// A reply needs about 600. The rest is room for thinking, which counts against it too.
+const MAX_TOKENS: u32 = 16_000;
 const DEFAULT_PAUSE: Duration = Duration::from_millis(500);
 /// A visitor is waiting, so a longer `Retry-After` is cut to this.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -25,12 +23,13 @@ pub(super) async fn ask<T: JsonSchema + DeserializeOwned>(
     platform: &impl Platform,
     settings: &Settings,
     prompt: &Prompt,
+    limit: Duration,
     check: fn(&T) -> Result<(), Failure>,
 ) -> Result<T, Failure> {
     let request = request(settings, prompt, &schema::<T>());
     let mut may_retry = true;
     loop {
-        let reply = call(platform, request.clone(), TIME_LIMIT).await;
+        let reply = call(platform, request.clone(), limit).await;
         let failure = match reply.and_then(|body| parse(&body, check)) {
             Ok(answer) => return Ok(answer),
             Err(failure) => failure,
@@ -54,30 +53,21 @@ fn request(settings: &Settings, prompt: &Prompt, schema: &Schema) -> Request<Str
         "messages": [{"role": "user", "content": prompt.user}],
         "output_config": {"format": {"type": "json_schema", "schema": schema}},
     });
-    let mut request = Request::new(body.to_string());
+    let body = serde_json::to_string(&InFieldOrder(&body)).unwrap_or_default();
+    let mut request = signed(settings, &settings.messages_url, body);
     *request.method_mut() = http::Method::POST;
-    *request.uri_mut() = settings.messages_url.clone();
-    let fixed = header::HeaderValue::from_static;
-    let headers = request.headers_mut();
-    headers.insert("x-api-key", settings.api_key.clone());
-    headers.insert("anthropic-version", fixed("2023-06-01"));
-    headers.insert(header::CONTENT_TYPE, fixed("application/json"));
+    let json = HeaderValue::from_static("application/json");
+    request.headers_mut().insert(header::CONTENT_TYPE, json);
     request
 }
 
-/// Keeps to the subset of JSON Schema that structured output accepts.
-fn schema<T: JsonSchema>() -> Schema {
-    let settings = SchemaSettings::default().with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
-    let drop_number_formats = RecursiveTransform(|schema: &mut Schema| {
-        schema.remove("format");
-    });
-    let generator = settings
-        .with_transform(drop_number_formats)
-        .into_generator();
-    generator.into_root_schema_for::<T>()
+pub(super) fn signed(settings: &Settings, url: &Uri, body: String) -> Request<String> {
+    let mut request = Request::new(body);
+    *request.uri_mut() = url.clone();
+    let headers = request.headers_mut();
+    headers.insert("x-api-key", settings.api_key.clone());
+    headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+    request
 }
 
 fn parse<T: DeserializeOwned>(
@@ -86,13 +76,18 @@ fn parse<T: DeserializeOwned>(
 ) -> Result<T, Failure> {
     let message: Value =
         serde_json::from_slice(body).map_err(|_| Failure::Malformed("is not JSON"))?;
-    match message["stop_reason"].as_str() {
-        Some("refusal") => return Err(Failure::Refused),
-        Some("max_tokens" | "model_context_window_exceeded") => {
-            return Err(Failure::Malformed("was cut short"));
+    match message["stop_reason"].as_str().unwrap_or_default() {
+        "refusal" => Err(Failure::Refused),
+        "model_context_window_exceeded" => Err(Failure::ContextFull),
+        "max_tokens" => Err(Failure::Malformed("stopped at max_tokens")),
+        "tool_use" => Err(Failure::Malformed("stopped at tool_use")),
+        "pause_turn" => Err(Failure::Malformed("stopped at pause_turn")),
+        "schema_enforcement_failed" => {
+            Err(Failure::Malformed("stopped at schema_enforcement_failed"))
         }
-        _ => {}
-    }
+        // After `end_turn`, `stop_sequence` or a reason yet to be invented, the text decides.
+        _ => Ok(()),
+    }?;
     // Thinking blocks, and kinds yet to be invented, may come first.
     let blocks = message["content"].as_array().into_iter().flatten();
     let text: String = blocks
@@ -112,42 +107,10 @@ fn pause_before_retry(failure: &Failure) -> Option<Duration> {
         Failure::Status {
             status,
             retry_after,
+            ..
         } if status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error() => {
             Some(retry_after.unwrap_or(DEFAULT_PAUSE).min(LONGEST_PAUSE))
         }
         _ => None,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::{Take, Verdict};
-
-    /// Panics at any keyword that the API is not known to accept, and at any open object.
-    fn assert_in_subset(schema: &Value) {
-        for (keyword, value) in schema.as_object().unwrap() {
-            match &**keyword {
-                "properties" => {
-                    let properties = value.as_object().unwrap();
-                    assert_eq!(schema["additionalProperties"], false);
-                    assert_eq!(
-                        schema["required"].as_array().unwrap().len(),
-                        properties.len()
-                    );
-                    properties.values().for_each(assert_in_subset);
-                }
-                "items" => assert_in_subset(value),
-                "type" | "enum" | "required" | "additionalProperties" => {}
-                "title" | "description" => {}
-                _ => panic!("{keyword} in {schema}"),
-            }
-        }
-    }
-
-    #[test]
-    fn the_schemas_keep_to_what_structured_output_accepts() {
-        assert_in_subset(schema::<Take>().as_value());
-        assert_in_subset(schema::<Verdict>().as_value());
     }
 }

@@ -1,7 +1,9 @@
 //! The two services that a council calls: SearXNG and Anthropic.
 
 mod anthropic;
+mod model_check;
 mod prompt;
+mod schema;
 mod search;
 
 use std::fmt;
@@ -10,15 +12,19 @@ use std::time::Duration;
 
 use futures::future::{Either, select};
 use http::{Request, Response, StatusCode};
+use serde_json::Value;
 
+pub(crate) use self::model_check::check_model;
 pub(crate) use self::prompt::Transcript;
 pub(crate) use self::search::search;
-use crate::model::{Source, Take, Verdict};
+use crate::model::{Cause, Source, Take, Verdict};
 use crate::persona::Persona;
-use crate::platform::{Fault, Platform, read_at_most};
+use crate::platform::{Chunks, Fault, Platform, read_at_most};
 use crate::settings::Settings;
 
 const MAX_REPLY_BYTES: usize = 1024 * 1024;
+/// The status is known by then, and the body only adds to the log.
+const ERROR_BODY_TIME_LIMIT: Duration = Duration::from_secs(1);
 
 /// Why a call gave nothing. It is logged, so it never quotes a reply, which could echo a secret
 /// or the question.
@@ -30,10 +36,29 @@ pub(crate) enum Failure {
     Status {
         status: StatusCode,
         retry_after: Option<Duration>,
+        /// The API's name for the error, such as `authentication_error`.
+        kind: Option<String>,
+        request_id: Option<String>,
     },
     Malformed(&'static str),
+    /// The prompt and the reply do not fit the model, and would not the next time.
+    ContextFull,
     /// The model declined to answer.
     Refused,
+}
+
+impl Failure {
+    /// As much of it as a visitor is told.
+    pub fn cause(&self) -> Cause {
+        match self {
+            Self::TimedOut(_) => Cause::Timeout,
+            Self::Malformed(_) | Self::ContextFull => Cause::Malformed,
+            Self::Refused => Cause::Refused,
+            Self::Unreachable(_) | Self::Misconfigured(_) | Self::Status { .. } => {
+                Cause::Unavailable
+            }
+        }
+    }
 }
 
 impl fmt::Display for Failure {
@@ -42,7 +67,17 @@ impl fmt::Display for Failure {
             Self::Unreachable(fault) => write!(out, "no connection: {fault}"),
             Self::Misconfigured(cure) => out.write_str(cure),
             Self::TimedOut(limit) => write!(out, "no answer in {} s", limit.as_secs()),
-            Self::Status { status, .. } => write!(out, "HTTP {}", status.as_u16()),
+            Self::Status {
+                status,
+                kind,
+                request_id,
+                ..
+            } => {
+                let kind = kind.as_deref().unwrap_or("no error type");
+                let id = request_id.as_deref().unwrap_or("none");
+                write!(out, "HTTP {} ({kind}, request id {id})", status.as_u16())
+            }
+            Self::ContextFull => out.write_str("the model's context window is full"),
             Self::Malformed(how) => write!(out, "the reply {how}"),
             Self::Refused => out.write_str("the model refused"),
         }
@@ -54,10 +89,11 @@ pub(crate) async fn take(
     settings: &Settings,
     wizard: &Persona,
     transcript: &Transcript<'_>,
+    limit: Duration,
 ) -> Result<Take, Failure> {
     let prompt = prompt::for_wizard(wizard, transcript);
     let check = |take: &Take| check(&take.take_markdown, take.confidence);
-    let mut take = anthropic::ask(platform, settings, &prompt, check).await?;
+    let mut take = anthropic::ask(platform, settings, &prompt, limit, check).await?;
     // The sources' own words replace the model's, so that it can invent no part of a citation.
     let cited = |source: &&Source| take.citations.iter().any(|cited| cited.url == source.url);
     take.citations = transcript.sources.iter().filter(cited).cloned().collect();
@@ -68,10 +104,11 @@ pub(crate) async fn verdict(
     platform: &impl Platform,
     settings: &Settings,
     transcript: &Transcript<'_>,
+    limit: Duration,
 ) -> Result<Verdict, Failure> {
     let prompt = prompt::for_clerk(transcript);
     let check = |verdict: &Verdict| check(&verdict.take_markdown, verdict.confidence);
-    let mut verdict = anthropic::ask(platform, settings, &prompt, check).await?;
+    let mut verdict = anthropic::ask(platform, settings, &prompt, limit, check).await?;
     let spoke = |id: &str| transcript.replies().any(|(turn, _)| turn.wizard_id == id);
     verdict.dissents.retain(|dissent| spoke(&dissent.wizard_id));
     Ok(verdict)
@@ -98,21 +135,44 @@ async fn call(
         let response = platform.fetch(request).await;
         let response = response.map_err(Failure::Unreachable)?;
         if response.status() != StatusCode::OK {
-            return Err(Failure::Status {
-                status: response.status(),
-                retry_after: retry_after(&response),
-            });
+            return Err(failure_of(platform, response).await);
         }
         let body = read_at_most(MAX_REPLY_BYTES, response.into_body()).await;
         (body.map_err(Failure::Unreachable)?).ok_or(Failure::Malformed("is over 1 MiB"))
     };
-    match select(pin!(exchange), pin!(platform.sleep(limit))).await {
-        Either::Left((result, _)) => result,
+    within(platform, limit, exchange).await?
+}
+
+async fn within<T>(
+    platform: &impl Platform,
+    limit: Duration,
+    work: impl Future<Output = T>,
+) -> Result<T, Failure> {
+    match select(pin!(work), pin!(platform.sleep(limit))).await {
+        Either::Left((result, _)) => Ok(result),
         Either::Right(_) => Err(Failure::TimedOut(limit)),
     }
 }
 
-fn retry_after<B>(response: &Response<B>) -> Option<Duration> {
-    let seconds = response.headers().get(http::header::RETRY_AFTER)?;
-    Some(Duration::from_secs(seconds.to_str().ok()?.parse().ok()?))
+async fn failure_of(platform: &impl Platform, response: Response<impl Chunks>) -> Failure {
+    let (head, body) = response.into_parts();
+    let body = read_at_most(MAX_REPLY_BYTES, body);
+    let body: Value = match within(platform, ERROR_BODY_TIME_LIMIT, body).await {
+        Ok(Ok(Some(bytes))) => serde_json::from_slice(&bytes).unwrap_or_default(),
+        _ => Value::Null,
+    };
+    let header = |name| head.headers.get(name)?.to_str().ok();
+    let seconds = header("retry-after").and_then(|text| text.parse().ok());
+    Failure::Status {
+        status: head.status,
+        retry_after: seconds.map(Duration::from_secs),
+        kind: identifier(body["error"]["type"].as_str()),
+        request_id: identifier(header("request-id").or(body["request_id"].as_str())),
+    }
+}
+
+/// Keeps prose, and keys with their hyphens, out of the log.
+fn identifier(text: Option<&str>) -> Option<String> {
+    let is_word = |text: &&str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+    (text.filter(|text| text.len() <= 64).filter(is_word)).map(str::to_owned)
 }

@@ -32,8 +32,8 @@ bickering.
 their confidence or volume. Say whom you weighted most.
 4. Calibrated confidence: 0.7 means wrong three times in ten. Thin evidence lowers it.
 
-Write at most 200 words, in the language of the question. Add no facts of your own. If no wizard \
-replied, or the question seeks help with doing harm, say so and rule it unanswerable. If the \
+Write at most 200 words, in the language of the question. Add no facts of your own. If the \
+question seeks help with doing harm, say so and rule it unanswerable. If the \
 visitor seems to be in danger or distress, be plain and kind, and point them to real help.
 
 Close takeMarkdown with exactly these two lines:

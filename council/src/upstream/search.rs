@@ -12,21 +12,30 @@ use crate::settings::{optional, web_url};
 use crate::view::is_web_link;
 
 const TIME_LIMIT: Duration = Duration::from_secs(3);
+/// SearXNG waits 3 s for its engines unless told otherwise, so one slow engine would cost us all.
+const ENGINE_SECONDS: &str = "2";
+const USER_AGENT: &str = concat!("wizards-of-odd/", env!("CARGO_PKG_VERSION"));
 const MAX_SOURCES: usize = 5;
 // Every prompt repeats the sources, so their length is paid for many times.
 const MAX_TITLE_CHARACTERS: usize = 200;
 const MAX_SNIPPET_CHARACTERS: usize = 500;
 const MAX_URL_BYTES: usize = 1000;
 
-pub(crate) async fn search(platform: &impl Platform, query: &str) -> Result<Vec<Source>, Failure> {
+/// `None` if no search engine is set up.
+pub(crate) async fn search(
+    platform: &impl Platform,
+    query: &str,
+) -> Result<Option<Vec<Source>>, Failure> {
     let Some(base) = optional(platform, "SEARCH_URL") else {
-        return Ok(Vec::new());
+        return Ok(None);
     };
     let url = web_url(&url(&base, query));
     let url = url.ok_or(Failure::Misconfigured(
         "SEARCH_URL must be an http or https URL",
     ))?;
-    let mut request = Request::get(url).header("accept", "application/json");
+    let mut request = Request::get(url)
+        .header("accept", "application/json")
+        .header("user-agent", USER_AGENT);
     for (header, secret) in [
         ("cf-access-client-id", "CF_ACCESS_CLIENT_ID"),
         ("cf-access-client-secret", "CF_ACCESS_CLIENT_SECRET"),
@@ -37,7 +46,7 @@ pub(crate) async fn search(platform: &impl Platform, query: &str) -> Result<Vec<
     }
     let request = (request.body(String::new()))
         .map_err(|_| Failure::Misconfigured("an Access secret holds a control character"))?;
-    sources(&call(platform, request, TIME_LIMIT).await?)
+    sources(&call(platform, request, TIME_LIMIT).await?).map(Some)
 }
 
 /// Takes the instance's address with or without `/search`, and keeps its own parameters.
@@ -49,7 +58,11 @@ fn url(base: &str, query: &str) -> String {
         _ => base,
     };
     let parameters = form_urlencoded::Serializer::new(parameters.to_owned())
-        .extend_pairs([("q", query), ("format", "json")])
+        .extend_pairs([
+            ("q", query),
+            ("timeout_limit", ENGINE_SECONDS),
+            ("format", "json"),
+        ])
         .finish();
     format!("{base}/search?{parameters}")
 }
@@ -59,6 +72,12 @@ fn sources(body: &[u8]) -> Result<Vec<Source>, Failure> {
         serde_json::from_slice(body).map_err(|_| Failure::Malformed("is not JSON"))?;
     let results = reply["results"].as_array();
     let results = results.ok_or(Failure::Malformed("has no results"))?;
+    // An instance whose engines are all blocked still answers 200.
+    if results.is_empty() && !reply["unresponsive_engines"][0].is_null() {
+        return Err(Failure::Malformed(
+            "is empty, and names unresponsive engines",
+        ));
+    }
     let mut sources: Vec<Source> = Vec::new();
     for source in results.iter().filter_map(source) {
         if !sources.iter().any(|kept| kept.url == source.url) {
@@ -98,12 +117,12 @@ mod tests {
         for base in ["http://search", "http://search/", "http://search/search/"] {
             assert_eq!(
                 url(base, "a&b=é"),
-                "http://search/search?q=a%26b%3D%C3%A9&format=json"
+                "http://search/search?q=a%26b%3D%C3%A9&timeout_limit=2&format=json"
             );
         }
         assert_eq!(
             url("https://s.example/sx/search?language=en", "a b"),
-            "https://s.example/sx/search?language=en&q=a+b&format=json"
+            "https://s.example/sx/search?language=en&q=a+b&timeout_limit=2&format=json"
         );
     }
 

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::remarks::explanation;
 use super::{link, markdown};
 use crate::model::{Answer, Evidence, Ruling, Source, Speech, Stance, Take, Turn};
 use crate::persona;
@@ -18,18 +19,36 @@ pub(crate) fn turn_card(turn: &Turn) -> String {
         @match &turn.speech {
             Speech::Take(take) => article.card data-wizard=(turn.wizard_id) {
                 header { (speaker) (badge(stance(take.stance), Some(take.confidence))) }
-                (take_body(take))
+                (take_body(take, &turn.linkable().collect::<Vec<_>>()))
             },
             Speech::Excuse(excuse) => article.card.absent data-wizard=(turn.wizard_id) {
                 header { (speaker) (badge(("No answer", "neither"), None)) }
                 p.excuse { (excuse) }
+                @if let Some(cause) = turn.cause { p.cause { (explanation(cause)) } }
             },
         }
     };
     card.into_string()
 }
 
-pub(crate) fn verdict_card(ruling: &Ruling) -> String {
+/// Stands in the place of a turn that could not be stored.
+pub(super) fn lost_card(id: &str) -> Markup {
+    let wizard = persona::find(id);
+    let name = wizard.map_or(id, |wizard| wizard.name);
+    let technique = wizard.map(|wizard| wizard.technique_name);
+    html! {
+        article.card.absent data-wizard=(id) {
+            header {
+                (speaker(wizard.map(|wizard| wizard.id), name, technique))
+                (badge(("Not stored", "neither"), None))
+            }
+            p.cause { "This turn could not be stored. Only the visitor who asked has seen it." }
+        }
+    }
+}
+
+pub(crate) fn verdict_card(ruling: &Ruling, turns: &[Turn]) -> String {
+    let sources: Vec<&str> = turns.iter().flat_map(Turn::linkable).collect();
     let verdict = &ruling.verdict;
     let name_of = |id| persona::find(id).map_or(id, |wizard| wizard.name);
     let card = html! {
@@ -42,7 +61,7 @@ pub(crate) fn verdict_card(ruling: &Ruling) -> String {
                     (badge(answer(verdict.stance), Some(verdict.confidence)))
                 }
             }
-            div.prose dir="auto" { (markdown::render(&verdict.take_markdown)) }
+            div.prose dir="auto" { (markdown::render(&verdict.take_markdown, &sources)) }
             @if !ruling.fallback {
                 footer {
                     (list("Agreed", verdict.agreements.iter().map(|point| html! { (point) })))
@@ -57,10 +76,10 @@ pub(crate) fn verdict_card(ruling: &Ruling) -> String {
     card.into_string()
 }
 
-fn take_body(take: &Take) -> Markup {
+fn take_body(take: &Take, sources: &[&str]) -> Markup {
     html! {
         p.summary dir="auto" { (take.one_line_summary) }
-        div.prose dir="auto" { (markdown::render(&take.take_markdown)) }
+        div.prose dir="auto" { (markdown::render(&take.take_markdown, sources)) }
         @if !take.key_claims.is_empty() || !take.citations.is_empty() {
             footer {
                 @if !take.key_claims.is_empty() {
@@ -76,7 +95,7 @@ fn take_body(take: &Take) -> Markup {
 }
 
 fn citation(source: &Source) -> Markup {
-    html! { (link(&source.url, &source.title)) " " span.snippet { (source.snippet) } }
+    html! { (link(&source.url, html! { (source.title) })) " " span.snippet { (source.snippet) } }
 }
 
 fn list(title: &str, items: impl ExactSizeIterator<Item = Markup>) -> Markup {

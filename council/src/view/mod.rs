@@ -3,11 +3,13 @@
 mod cards;
 mod markdown;
 mod pages;
+mod remarks;
 
 use maud::{Markup, html};
 
 pub(crate) use self::cards::{turn_card, verdict_card};
 pub(crate) use self::pages::{error_page, share_page};
+pub(crate) use self::remarks::remarks;
 
 pub(crate) fn is_web_link(url: &str) -> bool {
     let Some((scheme, rest)) = url.split_once("://") else {
@@ -19,7 +21,7 @@ pub(crate) fn is_web_link(url: &str) -> bool {
 }
 
 /// The only place that makes a link out of other people's text.
-fn link(url: &str, label: &str) -> Markup {
+fn link(url: &str, label: Markup) -> Markup {
     html! {
         @if is_web_link(url) {
             a href=(url) target="_blank" rel="nofollow ugc noopener noreferrer" { (label) }

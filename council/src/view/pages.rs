@@ -1,28 +1,68 @@
-//! Whole pages, which need no script. They borrow the live page's stylesheet.
+//! Whole pages, which can be read without script. They borrow the live page's stylesheet.
 
+use jiff::Timestamp;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{turn_card, verdict_card};
-use crate::model::{Council, Turn};
+use super::cards::lost_card;
+use super::{remarks, turn_card, verdict_card};
+use crate::record::{Record, Status};
 
-pub(crate) fn share_page(council: &Council, turns: &[Turn], notice: Option<&str>) -> String {
+pub(crate) fn share_page(record: &Record, now: Timestamp, notice: Option<&str>) -> String {
+    let (council, seats, status) = (&record.council, record.seats(), record.status(now));
+    let time = council.created_at.get(11..16).unwrap_or_default();
+    let so_far = format!(
+        "unfinished: {} of {}",
+        seats.len(),
+        council.wizard_ids.len()
+    );
     let content = html! {
-        div.petition {
-            p.eyebrow { "Put to the council on " time datetime=(council.created_at) { (council.day()) } }
+        div.petition.long[is_long(&council.question)] {
+            p.eyebrow {
+                "Put to the council on "
+                time datetime=(council.created_at) { (council.day()) " at " (time) " UTC" }
+            }
             h1.question dir="auto" { (council.question) }
+            details.whole { summary { "The whole question" } }
         }
-        div.cards {
-            @for turn in turns { (PreEscaped(turn_card(turn))) }
-            @if let Some(ruling) = &council.ruling { (PreEscaped(verdict_card(ruling))) }
+        div #status role="status" {
+            @match status {
+                Status::Finished => {},
+                Status::Sitting => p.aside.sitting {
+                    "This council is still sitting, so its record is " (so_far)
+                    " have had their turn. This page follows it."
+                },
+                Status::Stopped => p.aside {
+                    "This council has stopped, and will stay " (so_far)
+                    " had their turn, and no verdict is on record."
+                },
+            }
         }
-        @if council.ruling.is_none() {
-            p.aside {
-                "This council is unfinished: " (turns.len()) " of " (council.wizard_ids.len())
-                " had their turn, and there is no verdict. If it is still sitting, reload to see more."
+        div #remarks .remarks role="status" {
+            @for remark in remarks(record.search, &record.turns) { p { (remark) } }
+        }
+        div #cards .cards {
+            @for (id, turn) in seats {
+                @match turn {
+                    Some(turn) => (PreEscaped(turn_card(turn))),
+                    None => (lost_card(id)),
+                }
+            }
+            @if let Some(ruling) = &council.ruling {
+                (PreEscaped(verdict_card(ruling, &record.turns)))
             }
         }
     };
-    page(&council.question, notice, &content)
+    page(
+        &council.question,
+        notice,
+        status == Status::Sitting,
+        &content,
+    )
+}
+
+/// Long enough to crowd a phone's screen. `web/src/live-view.ts` has the same rule.
+fn is_long(question: &str) -> bool {
+    question.len() > 160 || question.lines().count() > 4
 }
 
 pub(crate) fn error_page(message: &str) -> String {
@@ -31,10 +71,10 @@ pub(crate) fn error_page(message: &str) -> String {
         div.petition { h1.question { (title) } }
         p.aside { (message) }
     };
-    page(title, None, &content)
+    page(title, None, false, &content)
 }
 
-fn page(title: &str, notice: Option<&str>, content: &Markup) -> String {
+fn page(title: &str, notice: Option<&str>, refreshes: bool, content: &Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -48,6 +88,8 @@ fn page(title: &str, notice: Option<&str>, content: &Markup) -> String {
                 title { (title) " · Wizards of Odd" }
                 link rel="icon" href="/portraits/clerk.svg";
                 link rel="stylesheet" href="/council.css";
+                script type="module" src="/share.js" {}
+                @if refreshes { noscript { meta http-equiv="refresh" content="5"; } }
             }
             body {
                 header.masthead {
