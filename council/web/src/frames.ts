@@ -6,11 +6,15 @@ export interface Frame {
 }
 
 /** Yields each frame as it completes, wherever the chunks split. Unreadable ones are skipped. */
-export async function* frames(body: ReadableStream<Uint8Array>): AsyncGenerator<Frame> {
+export async function* frames(
+  body: ReadableStream<Uint8Array>,
+  onChunk?: () => void,
+): AsyncGenerator<Frame> {
   const reader = body.getReader();
   const decoder = new TextDecoder();
   let pending = "";
   for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    onChunk?.();
     pending += decoder.decode(chunk.value, { stream: true });
     const blocks = pending.split(/\r?\n\r?\n/);
     pending = blocks.pop() ?? "";

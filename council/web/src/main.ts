@@ -1,71 +1,85 @@
-// The question form, and the switch between it and the live council.
+// The address decides what is on show: the form, or a council that this page asked for.
 
+import type { Council } from "./council.ts";
 import { element } from "./dom.ts";
-import { focusRoster, seated, watchRoster } from "./roster.ts";
-import { copyLink, follow } from "./session.ts";
+import { form, question, readForm, saveDraft, say, showRecent, watchForm } from "./form.ts";
+import { begin, update } from "./live-view.ts";
+import { keepRecent, recent } from "./memory.ts";
 
-const MAX_CHARACTERS = 600;
+const NO_ANSWER =
+  "The connection broke before the tower answered. Your question is still here, so try again.";
 
-const form = element<HTMLFormElement>("ask");
-const question = element<HTMLTextAreaElement>("question");
-/** Set from the moment of asking until the visitor is back at the form. */
-let visit: AbortController | undefined;
+/** By address, which is that of the share page. */
+const councils = new Map<string, Council>();
+/** Asked for, and still without its first frame. */
+let pending: Council | undefined;
 
 async function ask(): Promise<void> {
-  const text = question.value.trim();
-  const wizards = seated();
-  if (!text) {
-    question.focus();
-    return refuse("Write a question first. Even wizards need something to go on.");
+  const council = pending?.state === "sitting" ? undefined : readForm();
+  if (!council) return;
+  // The draft was cleared if this question has been answered before.
+  saveDraft();
+  pending?.dismiss();
+  pending = council;
+  showPending(council);
+  const refusal = await council.sit(() => changed(council));
+  if (refusal && council === pending) say(refusal);
+  // A question that has had its verdict need not be in the form after a reload.
+  if (council.ending === "verdict" && council.question === question.value.trim()) saveDraft("");
+}
+
+const onShow = () => councils.get(location.pathname + location.hash);
+
+function changed(council: Council): void {
+  if (council === pending) showPending(council);
+  else if (council === onShow()) update(council);
+}
+
+function showPending(council: Council): void {
+  const { path, state, cards } = council;
+  // If the first frame was unreadable, the cards are still worth showing.
+  const address = path ?? (cards.length > 0 ? `/#${councils.size}` : undefined);
+  say(state === "sitting" ? "" : NO_ANSWER);
+  element("convene").ariaDisabled = state === "sitting" && !address ? "true" : null;
+  if (!address) return;
+  pending = undefined;
+  councils.set(address, council);
+  if (path) keepRecent([{ path, question: council.question }, ...recent()]);
+  go(address);
+}
+
+function go(path: string): void {
+  history.pushState(null, "", path);
+  route();
+}
+
+function route(): void {
+  const council = onShow();
+  if (!council && location.pathname.startsWith("/c/")) {
+    // A council from before a reload, which the Worker has a page for.
+    location.reload();
+    return;
   }
-  if (wizards.length === 0) {
-    focusRoster();
-    return refuse("Seat at least one wizard. The Clerk will not do this alone.");
-  }
-
-  visit = new AbortController();
-  const { signal } = visit;
-  element("refusal").textContent = "";
-  element("convene").ariaDisabled = "true";
-  const response = await fetch("/api/council", {
-    method: "POST",
-    headers: { "content-type": "application/json" },
-    body: JSON.stringify({ question: text, wizardIds: wizards.map(({ id }) => id) }),
-    signal,
-  }).catch(() => undefined);
-  if (!response) return refuse("The tower cannot be reached. Check your connection and try again.");
-  if (!response.ok || !response.body) return refuse(await messageOf(response));
-
-  showForm(false);
-  await follow(text, wizards, response.body, signal);
+  form.hidden = council !== undefined;
+  element("session").hidden = !council;
+  document.title = council ? `${council.question} · Wizards of Odd` : "Wizards of Odd";
+  if (council) begin(council);
+  else showRecent();
 }
 
-async function messageOf(response: Response): Promise<string> {
-  const body = await response.json().catch(() => undefined);
-  return typeof body?.error === "string"
-    ? body.error
-    : `The tower answered with HTTP ${response.status}. Try again later.`;
+function askAnother(): void {
+  go("/");
+  question.focus();
+  question.select();
 }
 
-function refuse(message: string): void {
-  showForm(true);
-  element("refusal").textContent = message;
-}
-
-function showForm(shown: boolean): void {
-  form.hidden = !shown;
-  element("session").hidden = shown;
-  if (!shown) return;
-  visit?.abort();
-  visit = undefined;
-  element("convene").ariaDisabled = null;
-}
-
-/** Counts as the Worker does. `maxlength` would count an emoji twice and cut pastes silently. */
-function showLength(): void {
-  const length = [...question.value.trim()].length;
-  element("length").textContent = `${length} / ${MAX_CHARACTERS}`;
-  question.ariaInvalid = String(length > MAX_CHARACTERS);
+/** Links between the form and this page's councils keep the page, and so keep them running. */
+function followLink(event: MouseEvent): void {
+  const link = event.target instanceof Element ? event.target.closest("a") : null;
+  if (!link || link.target || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (link.pathname !== "/" && !councils.has(link.pathname)) return;
+  event.preventDefault();
+  if (link.href !== location.href) go(link.pathname);
 }
 
 async function showNotice(): Promise<void> {
@@ -76,23 +90,20 @@ async function showNotice(): Promise<void> {
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (!visit) void ask();
+  void ask();
 });
-form.addEventListener("input", () => {
-  element("refusal").textContent = "";
-  showLength();
+element("again").addEventListener("click", askAnother);
+element("dismiss").addEventListener("click", () => {
+  onShow()?.dismiss();
+  askAnother();
 });
-question.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
-});
-element("copy").addEventListener("click", copyLink);
-element("again").addEventListener("click", () => {
-  showForm(true);
-  question.focus();
-  question.select();
+addEventListener("click", followLink);
+addEventListener("popstate", route);
+addEventListener("beforeunload", (event) => {
+  const isAnyOpen = [...councils.values()].some((council) => council.isOpen);
+  if (isAnyOpen || pending?.state === "sitting") event.preventDefault();
 });
 
-watchRoster();
-showLength();
+watchForm();
 // The page works without its notice.
 showNotice().catch(() => undefined);

@@ -18,7 +18,18 @@ export function focusRoster(): void {
   boxes[0]?.focus();
 }
 
-export function watchRoster(): void {
+/** `ids` are those to seat, in order, in place of the default council. */
+export function watchRoster(ids: string[] | undefined): void {
+  if (ids) {
+    order = ids.flatMap((id) => boxes.filter((box) => box.value === id));
+    for (const box of boxes) box.checked = order.includes(box);
+  }
+  // Left alone, Enter on a checkbox submits the form, and spends a question.
+  element("roster").addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !(event.target instanceof HTMLInputElement)) return;
+    event.preventDefault();
+    if (!event.repeat) event.target.click();
+  });
   element("roster").addEventListener("change", update);
   // Going back in history restores the ticks without a change event.
   addEventListener("pageshow", update);
