@@ -1,7 +1,8 @@
 //! `./just deploy-council`: migrate, deploy and smoke-test, stopping at the first failure.
 
+use std::env;
+use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
@@ -9,16 +10,23 @@ use tempfile::TempDir;
 use crate::council::{CONFIG, build_page};
 use crate::process::{capture, succeed};
 use crate::recipes::cloudflare::{Cloudflare, SecretValues};
-use crate::recipes::{setting, step};
-use crate::{binary, build_worker, root, signals};
+use crate::recipes::council_config::CouncilConfig;
+use crate::recipes::{council_model, setting, step};
+use crate::{binary, build_worker, output_of, root, signals};
 
 const API_KEY: &str = "ANTHROPIC_API_KEY";
+const BASE_URL: &str = "ANTHROPIC_BASE_URL";
+// The Worker's own defaults.
+const DEFAULT_BASE_URL: &str = "https://api.anthropic.com";
+const DEFAULT_MODEL: &str = "claude-sonnet-5";
 const ACCESS_TOKEN: [&str; 2] = ["CF_ACCESS_CLIENT_ID", "CF_ACCESS_CLIENT_SECRET"];
 
 const ENVIRONMENT: &str = "\
 Environment:
   ANTHROPIC_API_KEY, CF_ACCESS_CLIENT_ID, CF_ACCESS_CLIENT_SECRET
                 Become the Worker's secrets. One that is unset keeps its deployed value.
+  ANTHROPIC_BASE_URL
+                Where to check a new key, unless council/wrangler.toml says
   COUNCIL_URL   The address to smoke-test [default: the one that wrangler reports]";
 
 #[derive(clap::Args)]
@@ -38,18 +46,44 @@ impl DeployCouncil {
         build_page()?;
         let suite = Command::new(binary("council-conform")?);
 
-        // The empty file keeps a .env or .dev.vars from changing what is deployed.
-        let flags = ["--config", CONFIG, "--env-file", "/dev/null"];
-        let cloudflare = Cloudflare::new(flags.map(String::from));
         let secrets = secrets();
         if self.dry_run {
-            dry_run(&cloudflare, &secrets)?;
-        } else {
-            let url = deploy(&cloudflare, &secrets)?;
-            smoke(suite, &url)?;
+            dry_run(&cloudflare_with(Path::new(CONFIG)), &secrets)?;
+            return Ok(ExitCode::SUCCESS);
         }
+
+        let config = CouncilConfig::read()?;
+        let model = config.var("MODEL").unwrap_or(DEFAULT_MODEL);
+        if let Some(key) = secrets.get(API_KEY) {
+            step("Checking the key and the model")?;
+            let base_url = config.var(BASE_URL).map(String::from).or(setting(BASE_URL));
+            let base_url = base_url.as_deref().unwrap_or(DEFAULT_BASE_URL).trim();
+            council_model::check_before(base_url, key, model).context("Nothing was changed")?;
+        }
+        let url = deploy(&config, &secrets)?;
+        let checked = smoke(suite, &url).and_then(|()| {
+            step("Checking the deployed key and model")?;
+            council_model::check_after(&url, model)
+        });
+        checked.with_context(|| {
+            format!(
+                "The new version is live, but did not pass. \
+                 Roll back with `./just wrangler rollback --config {CONFIG}`"
+            )
+        })?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn cloudflare_with(config: &Path) -> Cloudflare {
+    // The empty file keeps a .env or .dev.vars from changing what is deployed.
+    let flags = [
+        "--config",
+        &config.to_string_lossy(),
+        "--env-file",
+        "/dev/null",
+    ];
+    Cloudflare::new(flags.map(String::from))
 }
 
 fn secrets() -> SecretValues {
@@ -72,13 +106,13 @@ fn dry_run(cloudflare: &Cloudflare, secrets: &SecretValues) -> Result<()> {
 }
 
 /// Returns the address to smoke-test.
-fn deploy(cloudflare: &Cloudflare, secrets: &SecretValues) -> Result<String> {
+fn deploy(config: &CouncilConfig, secrets: &SecretValues) -> Result<String> {
     step("Checking the account")?;
-    let database = database_name()?;
+    let cloudflare = cloudflare_with(Path::new(CONFIG));
+    let database = config.database_name()?;
     let databases = cloudflare.database_names().context(
         "Cloudflare did not list the databases; run `./just wrangler login`, or set CLOUDFLARE_API_TOKEN",
     )?;
-    // The smoke test asks no question, so it would not notice a missing key.
     if !secrets.contains_key(API_KEY) {
         let deployed = cloudflare.secret_names()?.unwrap_or_default();
         ensure!(
@@ -87,9 +121,13 @@ fn deploy(cloudflare: &Cloudflare, secrets: &SecretValues) -> Result<String> {
              Nothing was changed."
         );
     }
-    if !databases.contains(&database) {
+    // wrangler finds a database by its name, but fails on a namespace that a failed deploy left.
+    let namespace = config.namespace_title();
+    let namespace = namespace.map(|title| namespace_id(&cloudflare, &title));
+    let copy = config.copy(namespace.transpose()?.flatten())?;
+    if !databases.iter().any(|name| name == database) {
         step(&format!("Creating the database {database}"))?;
-        let mut create = cloudflare.wrangler(&["d1", "create", &database, "--update-config=false"]);
+        let mut create = cloudflare.wrangler(&["d1", "create", database, "--update-config=false"]);
         succeed(&mut create, "wrangler d1 create")?;
     }
 
@@ -99,21 +137,18 @@ fn deploy(cloudflare: &Cloudflare, secrets: &SecretValues) -> Result<String> {
     succeed(&mut migrate, "the migration")?;
 
     step("Deploying, with the secrets")?;
-    let origins = cloudflare.deploy(secrets)?;
+    let origins = cloudflare_with(copy.path()).deploy(secrets)?;
     setting("COUNCIL_URL").or(origins.into_iter().next()).context(
         "Deployed, but wrangler reported no address. Check it with: scripts/run council-conform run URL",
     )
 }
 
-fn database_name() -> Result<String> {
-    let text = fs::read_to_string(CONFIG).with_context(|| format!("cannot read {CONFIG}"))?;
-    let config: toml::Table =
-        toml::from_str(&text).with_context(|| format!("{CONFIG} is not valid"))?;
-    let name = config
-        .get("d1_databases")
-        .and_then(|databases| databases.get(0)?.get("database_name")?.as_str());
-    let name = name.with_context(|| format!("{CONFIG} has no database_name under d1_databases"))?;
-    Ok(name.to_owned())
+fn namespace_id(cloudflare: &Cloudflare, title: &str) -> Result<Option<String>> {
+    let mut list = cloudflare.wrangler(&["kv", "namespace", "list"]);
+    let listing = output_of(list.env("WRANGLER_LOG", "log").env("FORCE_COLOR", "0"))?;
+    let all: Vec<serde_json::Value> = context_kernel::wrangler_list(listing.as_bytes())?;
+    let found = all.iter().find(|it| it["title"] == title);
+    Ok(found.and_then(|it| it["id"].as_str()).map(String::from))
 }
 
 fn smoke(mut suite: Command, url: &str) -> Result<()> {
@@ -128,10 +163,5 @@ fn smoke(mut suite: Command, url: &str) -> Result<()> {
     for name in ACCESS_TOKEN {
         suite.env_remove(name);
     }
-    succeed(suite.args(["run", url]), "the smoke test").with_context(|| {
-        format!(
-            "The new version is live, but did not pass. \
-             Roll back with `./just wrangler rollback --config {CONFIG}`"
-        )
-    })
+    succeed(suite.args(["run", url]), "the smoke test")
 }

@@ -3,6 +3,8 @@
 mod cloudflare;
 mod conform;
 mod council;
+mod council_config;
+mod council_model;
 mod deploy;
 mod deploy_council;
 mod dev;
