@@ -87,7 +87,12 @@ impl<'a, S: Store> Context<'a, S> {
         let mut hashes = Vec::with_capacity(keys.len());
         while hashes.len() < keys.len() {
             let texts = get_leading(self.store, &keys[hashes.len()..]).await?;
-            hashes.extend(texts.into_iter().map(|text| Some(keys::hash(&text?))));
+            for text in texts {
+                hashes.push(match text {
+                    Some(text) => Some(self.hash(&text).await?),
+                    None => None,
+                });
+            }
         }
         // A key that is listed but has no value was just deleted, or has yet to arrive.
         let found = names.into_iter().zip(hashes);
@@ -97,6 +102,11 @@ impl<'a, S: Store> Context<'a, S> {
             refuse!("{}", unseeded().0);
         }
         Ok(found)
+    }
+
+    async fn hash(&self, text: &str) -> Result<String, Refusal> {
+        let failed = || Refusal("A section could not be hashed. Try again.".into());
+        self.host.hash(text).await.ok_or_else(failed)
     }
 }
 

@@ -5,7 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -42,10 +43,41 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(value: &'a RawValue) -> Option<T> {
     serde_json::from_str(value.get()).ok()
 }
 
+/// A JSON-RPC result.
+pub(crate) struct Answer {
+    pub(crate) fields: Value,
+    /// Its `structuredContent`. A tree of a journal page would cost more than all else together.
+    pub(crate) structured: Option<Box<RawValue>>,
+}
+
+impl From<Value> for Answer {
+    fn from(fields: Value) -> Self {
+        let structured = None;
+        Self { fields, structured }
+    }
+}
+
+impl Serialize for Answer {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        for (name, value) in self.fields.as_object().into_iter().flatten() {
+            object.serialize_entry(name, value)?;
+        }
+        if let Some(structured) = &self.structured {
+            object.serialize_entry("structuredContent", structured)?;
+        }
+        object.end()
+    }
+}
+
 // Serialising fails only on a map whose keys are not strings, and we have none.
 
 pub(crate) fn to_text(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()
+}
+
+pub(crate) fn to_raw(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).unwrap_or_default()
 }
 
 pub(crate) fn to_value(value: impl Serialize) -> Value {

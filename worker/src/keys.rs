@@ -1,6 +1,6 @@
 //! The key scheme: what the namespace holds, under which names, and how it is hashed.
 //!
-//! The builder writes [`FULL_CONTEXT`], the sections and [`META`]. The Worker writes only keys
+//! A push writes [`FULL_CONTEXT`], the sections and [`META`]. The Worker writes only keys
 //! under [`JOURNAL_PREFIX`].
 
 use std::cmp::Ordering;

@@ -23,3 +23,6 @@ mod tools;
 pub use journal::JournalWrite;
 pub use kernel::{Kernel, Settings};
 pub use platform::{Body, BodyError, Host, KeyPage, Store, StoreError};
+
+/// The response header that repeats the variable `DEPLOY_ID`, by which a deploy knows its Worker.
+pub const DEPLOY_ID_HEADER: &str = "x-deploy-id";

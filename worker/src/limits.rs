@@ -11,6 +11,9 @@ pub const TAGS: usize = 32;
 /// The longest tag, in Unicode scalar values.
 pub const TAG_CHARS: usize = 100;
 
+/// The longest context that Claude Code is asked to show its model. It allows no more.
+pub const RESULT_CHARS: usize = 500_000;
+
 /// The most entries in one reply of `list_journal`.
 pub const PAGE_ENTRIES: usize = 1000;
 /// The most stored bytes in one reply of `list_journal`, unless a single entry is larger.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use futures::future::BoxFuture;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::JournalWrite;
@@ -52,7 +53,7 @@ impl fmt::Display for StoreError {
 
 impl std::error::Error for StoreError {}
 
-/// What the runtime lends the core: a clock, randomness and Unicode's tables.
+/// What the runtime lends the core: a clock, randomness, Unicode's tables and SHA-256.
 pub trait Host: Sync {
     /// Milliseconds since the Unix epoch.
     fn now_ms(&self) -> u64;
@@ -64,6 +65,13 @@ pub trait Host: Sync {
     /// The tables would add a third to the bundle, so the adapter uses JavaScript's.
     fn compose(&self, text: &str) -> String {
         text.nfc().collect()
+    }
+
+    /// [`crate::keys::hash`] of `text`, unless the runtime fails.
+    ///
+    /// Wasm cannot use the processor's SHA instructions, so the adapter uses the runtime's.
+    fn hash<'a>(&'a self, text: &'a str) -> BoxFuture<'a, Option<String>> {
+        Box::pin(async move { Some(crate::keys::hash(text)) })
     }
 }
 

@@ -33,6 +33,12 @@ extern "C" {
     #[wasm_bindgen(method, getter)]
     fn cursor(this: &Listing) -> Option<String>;
 
+    type TextEncoder;
+    #[wasm_bindgen(constructor)]
+    fn new() -> TextEncoder;
+    #[wasm_bindgen(method)]
+    fn encode(this: &TextEncoder, text: &JsValue) -> Uint8Array;
+
     type ListedKey;
     #[wasm_bindgen(method, getter)]
     fn name(this: &ListedKey) -> String;
@@ -53,10 +59,7 @@ impl Store for Kv {
         SendFuture::new(async move {
             // As bytes, a value is copied once and never passes through UTF-16.
             let value = await_promise(self.binding()?.get(&key.into(), "arrayBuffer")).await?;
-            Ok((!value.is_null()).then(|| {
-                String::from_utf8(Uint8Array::new(&value).to_vec())
-                    .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
-            }))
+            Ok((!value.is_null()).then(|| to_text(&Uint8Array::new(&value))))
         })
     }
 
@@ -72,10 +75,10 @@ impl Store for Kv {
             let values: Map = await_promise(self.binding()?.get(&keys, "text"))
                 .await?
                 .unchecked_into();
-            Ok(keys
-                .iter()
-                .map(|key| values.get(&key).as_string())
-                .collect())
+            // `as_string` would copy ASCII one character at a time, in JavaScript.
+            let encoder = TextEncoder::new();
+            let text = |value: JsValue| value.is_string().then(|| to_text(&encoder.encode(&value)));
+            Ok(keys.iter().map(|key| text(values.get(&key))).collect())
         })
     }
 
@@ -106,6 +109,11 @@ impl Store for Kv {
                 .map(drop)
         })
     }
+}
+
+fn to_text(bytes: &Uint8Array) -> String {
+    String::from_utf8(bytes.to_vec())
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
 async fn await_promise(call: Result<Promise, JsValue>) -> Result<JsValue, StoreError> {

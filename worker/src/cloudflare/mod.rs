@@ -4,16 +4,18 @@ mod body;
 mod kv;
 
 use futures::FutureExt;
+use futures::future::BoxFuture;
 use http::header::{self, HeaderName, HeaderValue};
-use worker::js_sys::{self, Uint8Array};
-use worker::send::SendWrapper;
+use worker::js_sys::{self, Promise, Uint8Array};
+use worker::send::{SendFuture, SendWrapper};
 use worker::wasm_bindgen::{self, JsCast, JsValue, prelude::wasm_bindgen};
+use worker::wasm_bindgen_futures::JsFuture;
 use worker::{Env, event, web_sys};
 
 use self::body::Incoming;
 use self::kv::{Kv, Namespace};
 use crate::mcp::revision;
-use crate::{Host, Kernel, Settings};
+use crate::{DEPLOY_ID_HEADER, Host, Kernel, Settings};
 
 /// The request headers that the core reads. Each costs a call into JavaScript, and a deployed
 /// Worker is sent about twenty others.
@@ -41,11 +43,15 @@ extern "C" {
     fn write_token(this: &Bindings) -> JsValue;
     #[wasm_bindgen(method, getter = ALLOWED_ORIGINS)]
     fn allowed_origins(this: &Bindings) -> JsValue;
+    #[wasm_bindgen(method, getter = DEPLOY_ID)]
+    fn deploy_id(this: &Bindings) -> JsValue;
 
     #[wasm_bindgen(js_name = String)]
     fn to_text(value: &JsValue) -> String;
     #[wasm_bindgen(js_namespace = crypto, js_name = getRandomValues)]
     fn get_random_values(bytes: &Uint8Array);
+    #[wasm_bindgen(js_namespace = ["crypto", "subtle"])]
+    fn digest(algorithm: &str, bytes: &[u8]) -> Promise;
 }
 
 /// Runs one call through a kernel that has no binding, and drops the answer.
@@ -85,7 +91,11 @@ async fn fetch(
     }
     let kernel = Kernel::new(Kv(SendWrapper::new(env.namespace())), Runtime, settings);
     let request = to_core(request).or(Err("the request could not be read"))?;
-    from_core(kernel.handle(request).await).or(Err("the response could not be made"))
+    let mut response = kernel.handle(request).await;
+    if let Some(Ok(id)) = env.deploy_id().as_string().map(HeaderValue::try_from) {
+        response.headers_mut().insert(DEPLOY_ID_HEADER, id);
+    }
+    from_core(response).or(Err("the response could not be made"))
 }
 
 fn to_core(source: web_sys::Request) -> Result<http::Request<Incoming>, JsValue> {
@@ -140,5 +150,13 @@ impl Host for Runtime {
 
     fn compose(&self, text: &str) -> String {
         js_sys::JsString::from(text).normalize("NFC").into()
+    }
+
+    fn hash<'a>(&'a self, text: &'a str) -> BoxFuture<'a, Option<String>> {
+        // The runtime has read the bytes by the time that `digest` returns.
+        Box::pin(SendFuture::new(async move {
+            let hash = JsFuture::from(digest("SHA-256", text.as_bytes())).await;
+            Some(hex::encode(Uint8Array::new(&hash.ok()?).to_vec()))
+        }))
     }
 }

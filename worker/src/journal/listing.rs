@@ -13,8 +13,11 @@ use crate::limits::{PAGE_BYTES, PAGE_ENTRIES};
 use crate::platform::{BULK_KEYS, get_leading, list_keys};
 use crate::{Store, StoreError, instant};
 
-/// How far an id's time may be from its entry's timestamp, or ahead of this machine's clock.
+/// How far an id's time may be from its entry's timestamp.
 const CLOCK_SLACK_MS: u64 = 5_000;
+/// How far ahead of this machine's clock a listing looks. A note from further on shows once its
+/// time has come. More would widen the prefixes until they held all of a burst.
+const CLOCK_LEAD_MS: u64 = 500;
 /// Until sizes are known, read few enough that even the largest notes take only a few MiB.
 const FIRST_READ_KEYS: usize = 20;
 /// A page ends after this many reads, well inside KV's 1,000 operations a request.
@@ -62,7 +65,7 @@ impl<S: Store> Journal<'_, S> {
             } => end.timestamp_ms(),
             _ => {
                 let newest = hints.last().map_or(0, Ulid::timestamp_ms);
-                let latest = newest.max(self.host.now_ms()) + CLOCK_SLACK_MS;
+                let latest = newest.max(self.host.now_ms()) + CLOCK_LEAD_MS;
                 latest.min(end.timestamp_ms())
             }
         };

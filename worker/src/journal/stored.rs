@@ -53,7 +53,11 @@ impl<'de> Deserialize<'de> for Text {
             }
 
             fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text, E> {
-                Ok(Text(String::from_utf8_lossy(bytes).into_owned()))
+                // The strict check is several times faster, and nearly always passes.
+                let text = str::from_utf8(bytes).map(Into::into);
+                Ok(Text(text.unwrap_or_else(|_| {
+                    String::from_utf8_lossy(bytes).into_owned()
+                })))
             }
         }
         deserializer.deserialize_bytes(Lossy)

@@ -12,7 +12,7 @@ use super::revision::{self, Era, Headers};
 use super::{Failure, resources};
 use crate::Store;
 use crate::access::Access;
-use crate::json::{Object, to_value};
+use crate::json::{Answer, Object, to_value};
 use crate::refusal::quote;
 use crate::tools::{self, Tool};
 
@@ -31,7 +31,7 @@ pub(super) async fn answer<S: Store>(
     access: &Access<'_, S>,
     headers: Headers<'_>,
     call: &Call<'_>,
-) -> Result<Value, Failure> {
+) -> Result<Answer, Failure> {
     let Some(params) = &call.params else {
         let advice = "`params` must be an object.";
         return Err(Failure::bad_request(ErrorCode::INVALID_PARAMS, advice));
@@ -39,7 +39,11 @@ pub(super) async fn answer<S: Store>(
     let era = headers.era(&call.method, params)?;
     let context = access.context.as_ref();
     let (mut result, ttl_ms) = match (call.method.as_str(), era) {
-        ("tools/call", _) => (call_tool(access, params).await?, None),
+        ("tools/call", _) => {
+            let mut answer = call_tool(access, params).await?;
+            set_era_fields(&mut answer.fields, era, None);
+            return Ok(answer);
+        }
         ("initialize", Era::Legacy) => (initialize(access, params)?, None),
         ("ping", Era::Legacy) => (json!({}), None),
         ("server/discover", Era::Modern) => (discover(access), Some(STATIC_TTL_MS)),
@@ -64,7 +68,7 @@ pub(super) async fn answer<S: Store>(
         (method, _) => return Err(unknown_method(method, era)),
     };
     set_era_fields(&mut result, era, ttl_ms);
-    Ok(result)
+    Ok(result.into())
 }
 
 /// Gives a result the fields that its era has, and no others.
@@ -106,7 +110,7 @@ fn discover<S>(access: &Access<'_, S>) -> Value {
 async fn call_tool<S: Store>(
     access: &Access<'_, S>,
     params: &Object<'_>,
-) -> Result<Value, Failure> {
+) -> Result<Answer, Failure> {
     let name = required_string(params, "name")?;
     let Some(tool) = Tool::named(&name) else {
         let name = quote(&name);
@@ -117,7 +121,7 @@ async fn call_tool<S: Store>(
     let Some(arguments) = params.object_or_empty("arguments") else {
         return Err(invalid_params("`arguments` must be an object."));
     };
-    Ok(to_value(tools::call(access, tool, arguments).await))
+    Ok(tools::call(access, tool, arguments).await)
 }
 
 fn server_info() -> Implementation {

@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 use self::message::Message;
 use self::revision::Headers;
 use crate::access::Access;
+use crate::json::Answer;
 use crate::limits::{BATCH_MESSAGES, BATCH_REPLY_BYTES, REQUEST_BYTES};
 use crate::{BodyError, Store, json};
 
@@ -147,14 +148,14 @@ fn accepted() -> Reply {
     }
 }
 
-fn reply(headers: Headers<'_>, id: Option<&RawValue>, outcome: Result<Value, Failure>) -> Reply {
+fn reply(headers: Headers<'_>, id: Option<&RawValue>, outcome: Result<Answer, Failure>) -> Reply {
     #[derive(Serialize)]
     struct Envelope<'a> {
         jsonrpc: &'static str,
         #[serde(skip_serializing_if = "Option::is_none")]
         id: Option<&'a RawValue>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        result: Option<Value>,
+        result: Option<Answer>,
         #[serde(skip_serializing_if = "Option::is_none")]
         error: Option<ErrorData>,
     }

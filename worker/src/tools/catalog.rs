@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rmcp::model::{JsonObject, ToolAnnotations};
 use serde_json::{Value, json};
 
-use crate::limits::{NOTE_BYTES, SERVER_CHARS, TAG_CHARS, TAGS};
+use crate::limits::{NOTE_BYTES, RESULT_CHARS, SERVER_CHARS, TAG_CHARS, TAGS};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Tool {
@@ -59,6 +59,12 @@ impl Tool {
         let hints = hints.destructive(false).idempotent(reads).open_world(false);
         let mut tool = rmcp::model::Tool::new(self.name(), description, self.input_schema());
         tool.output_schema = self.output_schema().map(Arc::new);
+        if self == Self::GetContext {
+            // Otherwise Claude Code defers the tool, and swaps 50,000 characters for a file path.
+            let meta = tool.meta.get_or_insert_default();
+            meta.insert("anthropic/alwaysLoad".into(), true.into());
+            meta.insert("anthropic/maxResultSizeChars".into(), RESULT_CHARS.into());
+        }
         tool.with_title(title).with_annotations(hints)
     }
 

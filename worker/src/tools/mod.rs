@@ -5,7 +5,8 @@ mod catalog;
 
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
+use serde_json::value::RawValue;
 
 use self::arguments::Arguments;
 pub(crate) use self::catalog::Tool;
@@ -13,10 +14,10 @@ use crate::Store;
 use crate::access::Access;
 use crate::context::{Context, Lookup};
 use crate::journal::{Journal, Note, Page, Query};
-use crate::json::{self, Object};
+use crate::json::{self, Answer, Object};
 use crate::refusal::{Refusal, refuse};
 
-type Outcome = Result<CallToolResult, Refusal>;
+type Outcome = Result<Answer, Refusal>;
 
 /// The tools that the caller's token may call.
 pub(crate) fn list<S>(access: &Access<'_, S>) -> Vec<rmcp::model::Tool> {
@@ -32,9 +33,10 @@ pub(crate) async fn call<S: Store>(
     access: &Access<'_, S>,
     tool: Tool,
     arguments: Object<'_>,
-) -> CallToolResult {
+) -> Answer {
     let outcome = run(access, tool, arguments).await;
-    outcome.unwrap_or_else(|refusal| CallToolResult::error(vec![ContentBlock::text(refusal.0)]))
+    let refused = |why: Refusal| CallToolResult::error(vec![ContentBlock::text(why.0)]);
+    outcome.unwrap_or_else(|refusal| json::to_value(refused(refusal)).into())
 }
 
 async fn run<S: Store>(access: &Access<'_, S>, tool: Tool, given: Object<'_>) -> Outcome {
@@ -43,7 +45,7 @@ async fn run<S: Store>(access: &Access<'_, S>, tool: Tool, given: Object<'_>) ->
         (Tool::GetContext, Some(context), _) => get_context(context, &arguments?).await,
         (Tool::ListSections, Some(context), _) => {
             arguments?;
-            Ok(list_result("sections", &context.section_hashes().await?))
+            list_sections(context).await
         }
         (Tool::GetMeta, Some(context), _) => {
             arguments?;
@@ -72,15 +74,25 @@ async fn get_context(context: &Context<'_, impl Store>, arguments: &Arguments<'_
             Lookup::Unknown(refusal) => return Err(refusal),
         },
     };
-    Ok(CallToolResult::success(vec![ContentBlock::text(text)]))
+    Ok(success(vec![text], None))
+}
+
+async fn list_sections(context: &Context<'_, impl Store>) -> Outcome {
+    #[derive(Serialize)]
+    struct Structured<'a> {
+        sections: &'a RawValue,
+    }
+    let sections = &*json::to_raw(&context.section_hashes().await?);
+    let structured = json::to_raw(&Structured { sections });
+    Ok(success(vec![sections.get().into()], Some(structured)))
 }
 
 async fn get_meta(context: &Context<'_, impl Store>) -> Outcome {
     let text = context.meta().await?;
     match serde_json::from_str::<crate::keys::Meta>(&text) {
-        Ok(_) => Ok(json_result(
-            text.clone(),
-            serde_json::from_str(&text).unwrap_or_default(),
+        Ok(_) => Ok(success(
+            vec![text.clone()],
+            RawValue::from_string(text).ok(),
         )),
         Err(error) => refuse!(
             "meta:json is damaged ({error}). The owner should run `context-kernel push` again."
@@ -95,10 +107,18 @@ async fn append_journal(journal: &Journal<'_, impl Store>, arguments: &Arguments
         arguments.strings("tags")?,
     )?;
     let receipt = json!({ "id": journal.append(note).await?.to_string() });
-    Ok(json_result(json::to_text(&receipt), receipt))
+    let receipt = json::to_raw(&receipt);
+    Ok(success(vec![receipt.get().into()], Some(receipt)))
 }
 
 async fn list_journal(journal: &Journal<'_, impl Store>, arguments: &Arguments<'_>) -> Outcome {
+    /// The text is the bare array. Structured content must be an object, so there it has a name.
+    #[derive(Serialize)]
+    struct Structured<'a> {
+        entries: &'a RawValue,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        next_before: Option<String>,
+    }
     let query = Query {
         since_ms: arguments.instant_ms("since")?,
         before: arguments.entry_id("before")?,
@@ -108,29 +128,27 @@ async fn list_journal(journal: &Journal<'_, impl Store>, arguments: &Arguments<'
         entries,
         next_before,
     } = journal.list(&query).await?;
-    let mut result = list_result("entries", &entries);
-    if let (Some(id), Some(structured)) = (next_before, &mut result.structured_content) {
-        let id = id.to_string();
-        result.content.push(ContentBlock::text(format!(
+    let listed = json::to_raw(&entries);
+    let next_before = next_before.map(|id| id.to_string());
+    let advice = next_before.as_ref().map(|id| {
+        format!(
             "These are the newest {} entries, and older ones did not fit in this reply. To get \
              them, call {} again with the same `since` and with \"before\": \"{id}\".",
             entries.len(),
             Tool::ListJournal.name()
-        )));
-        structured["next_before"] = id.into();
-    }
-    Ok(result)
+        )
+    });
+    let structured = json::to_raw(&Structured {
+        entries: &listed,
+        next_before,
+    });
+    let mut texts = vec![Box::<str>::from(listed).into()];
+    texts.extend(advice);
+    Ok(success(texts, Some(structured)))
 }
 
-/// The text is the bare array. Structured content must be an object, so there it has a name.
-fn list_result(name: &str, items: &impl Serialize) -> CallToolResult {
-    let mut structured = json!({});
-    structured[name] = json::to_value(items);
-    json_result(json::to_text(items), structured)
-}
-
-fn json_result(text: String, structured: Value) -> CallToolResult {
-    let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
-    result.structured_content = Some(structured);
-    result
+fn success(texts: Vec<String>, structured: Option<Box<RawValue>>) -> Answer {
+    let blocks = texts.into_iter().map(ContentBlock::text).collect();
+    let fields = json::to_value(CallToolResult::success(blocks));
+    Answer { fields, structured }
 }

@@ -224,6 +224,17 @@ fn the_newest_ten_of_ten_thousand_take_few_operations() {
 }
 
 #[test]
+fn just_after_a_burst_only_its_end_is_listed() {
+    let (core, planted) = journal_of(1000, 5, 0);
+    let newest = core.call("list_journal", json!({ "limit": 10 })).entries();
+    assert_eq!(ids(&newest), planted[990..]);
+    let operations = format!("{:?}", core.kv.take_operations());
+    // A prefix of eight digits is one second, and one of seven would hold the whole burst.
+    let prefix = |digits| format!("journal:{}\"", &planted[990][..digits]);
+    assert!(operations.contains(&prefix(8)), "{operations}");
+}
+
+#[test]
 fn an_index_of_entries_that_never_were_hides_nothing() {
     let core = TestKernel::new();
     let real = core.plant(NOW - HOUR, 0, "real");

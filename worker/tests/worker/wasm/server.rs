@@ -34,8 +34,10 @@ impl Worker {
         // reqwest wants a provider even for plain HTTP.
         #[allow(deprecated)]
         let _ = rustls::crypto::ring::default_provider().install_default();
+        // workerd closes a connection that is idle for five seconds, even as it is taken up again.
         let client = reqwest::Client::builder()
             .no_proxy()
+            .pool_idle_timeout(Duration::from_secs(1))
             .timeout(Duration::from_secs(300));
         Self {
             server: server.unwrap(),
