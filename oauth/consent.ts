@@ -6,6 +6,8 @@ import type { Grants } from "./grants";
 
 const MAX_FORM_BYTES = 16 * 1024;
 const MAX_NAME_CHARACTERS = 60;
+/** In the page's query after a wrong token. */
+const RETRY = "retry";
 
 const PAGE_HEADERS = {
   "cache-control": "no-store",
@@ -18,18 +20,28 @@ const PAGE_HEADERS = {
   "x-frame-options": "DENY",
 };
 
+// `setInnerContent` escapes, so nothing that a client chose is ever markup.
+const text = (value: string) => ({ element: (e: Element) => void e.setInnerContent(value) });
+const onlyIf = (shown: unknown) => ({ element: (e: Element) => void (shown || e.remove()) });
+
 export async function authorize(request: Request, grants: Grants): Promise<Response> {
   try {
     if (request.method === "GET") return await showPage(request.url, grants);
     if (request.method === "POST") return await decide(request, grants);
-    return new Response(null, { status: 405, headers: { allow: "GET, POST" } });
+    const refused = refusal(405, "This page is only for a browser");
+    refused.headers.set("allow", "GET, POST");
+    return refused;
   } catch (error) {
     // Anyone can register a client, so redirecting its errors would be an open redirect.
-    if (error instanceof AuthorizationError) return refusal(400, error.description);
+    if (error instanceof AuthorizationError) {
+      // A form that has expired or was sent before only needs a new page.
+      return refusal(400, error.description, request.method === "POST" ? request.url : undefined);
+    }
     if (error instanceof CimdFetchError) {
       return refusal(400, "The app's metadata document could not be read");
     }
-    throw error;
+    console.error(error);
+    return refusal(503, "The kernel could not use its storage, and may have spent a daily quota");
   }
 }
 
@@ -48,33 +60,35 @@ async function decide(request: Request, grants: Grants): Promise<Response> {
     return new Response(null, { status: 303, headers });
   }
   if (!(await grants.isReadToken(form.get("token")?.trim() ?? ""))) {
-    return showPage(request.url, grants, "retry");
+    // A page that answered the POST itself would be an error on going Back to it.
+    const again = new URL(request.url);
+    again.searchParams.set(RETRY, "1");
+    const headers = { "cache-control": "no-store", location: again.href };
+    return new Response(null, { status: 303, headers });
   }
   const approved = await grants.oauth.approveConsent(request, handle);
   approved.headers.set("location", await grants.issue(approved.request));
   return new Response(null, { status: 303, headers: approved.headers });
 }
 
-async function showPage(url: string, grants: Grants, attempt?: "retry"): Promise<Response> {
+async function showPage(url: string, grants: Grants): Promise<Response> {
   const { oauth } = grants;
   const asked = await oauth.parseAuthRequest(new Request(url));
   const client = await oauth.describeConsent(asked);
   const { handle, headers } = await oauth.beginConsent(asked);
   for (const [name, value] of Object.entries(PAGE_HEADERS)) headers.set(name, value);
 
-  // `setInnerContent` escapes, so nothing that a client chose is ever markup.
-  const text = (value: string) => ({ element: (e: Element) => void e.setInnerContent(value) });
-  const onlyIf = (shown: unknown) => ({ element: (e: Element) => void (shown || e.remove()) });
   return new HTMLRewriter()
+    .on("#refusal", onlyIf(false))
     .on("#client", text(displayName(client.clientName)))
     .on("#publisher", text(client.clientDomain ?? ""))
     .on("#destination", text(client.redirectHost))
     .on("#published", onlyIf(client.clientDomain))
     .on("#unverified", onlyIf(!client.clientDomain))
     .on("#loopback", onlyIf(client.redirectIsLoopback))
-    .on("#retry", onlyIf(attempt))
+    .on("#retry", onlyIf(new URL(url).searchParams.has(RETRY)))
     .on("[name=handle]", { element: (e) => void e.setAttribute("value", handle) })
-    .transform(new Response(template, { status: attempt ? 403 : 200, headers }));
+    .transform(new Response(template, { headers }));
 }
 
 /** A name that cannot reorder the text around it, nor push the destination out of sight. */
@@ -85,8 +99,15 @@ function displayName(name: string): string {
   return characters.length > MAX_NAME_CHARACTERS ? `${kept}…` : kept || "an unnamed app";
 }
 
-function refusal(status: number, cause: string): Response {
-  const headers = { ...PAGE_HEADERS, "content-type": "text/plain; charset=utf-8" };
-  const text = `${cause}.\n\nNothing was granted. Start connecting again from your MCP client.\n`;
-  return new Response(text, { status, headers });
+/** `again` is the address of a consent page that is worth opening anew. */
+function refusal(status: number, cause: string, again?: string): Response {
+  // HTMLRewriter leaves an attribute's `&` as it is.
+  const href = again ? new URL(again).search.replaceAll("&", "&amp;") : "";
+  return new HTMLRewriter()
+    .on("title", text("Nothing was granted"))
+    .on("#consent", onlyIf(false))
+    .on("#cause", text(`${cause}.`))
+    .on("#again", onlyIf(again))
+    .on("#again a", { element: (e) => void e.setAttribute("href", href) })
+    .transform(new Response(template, { status, headers: PAGE_HEADERS }));
 }

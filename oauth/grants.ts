@@ -80,6 +80,8 @@ export class Grants {
       metadata: {},
       scope: [SCOPE],
       props: await propsOf(this.readToken),
+      // Two devices may share one client id, and the second must not sign the first out.
+      revokeExistingGrants: false,
     });
     return redirectTo;
   }

@@ -115,6 +115,54 @@ test("only the read token approves, and a mistake can be corrected", async () =>
   assert.ok((await press(page, "Allow", ` ${READ_TOKEN} `)).searchParams.has("code"));
 });
 
+test("approving on a second device leaves the first signed in", async () => {
+  const first = await register();
+  const second = new App("Test App", CALLBACK);
+  second.registration = first.registration;
+  assert.equal(await auth(second, { serverUrl: MCP_URL }), "REDIRECT");
+  for (const app of [first, second]) {
+    const { searchParams } = await press(await open(app.consentUrl), "Allow", READ_TOKEN);
+    const transport = new StreamableHTTPClientTransport(MCP_URL, { authProvider: app });
+    await transport.finishAuth(searchParams);
+  }
+  assert.equal(second.registration?.client_id, first.registration?.client_id);
+  for (const { grant, registration } of [first, second]) {
+    assert.equal((await call(grant?.access_token ?? "", "get_meta")).status, 200);
+    const renewed = await refresh(registration?.client_id ?? "", grant?.refresh_token ?? "");
+    assert.equal(renewed.status, 200);
+  }
+});
+
+test("on a phone the page says where the token is, shows its error and survives Back", async () => {
+  const page = await open((await register("W".repeat(60))).consentUrl);
+  const screen = { width: 320, height: 480 };
+  await page.setViewportSize(screen);
+  assert.match(await page.locator("form").innerText(), /\.context-kernel\/production\/read-token/);
+  for (const wrong of ["mistyped", "mistyped again"]) {
+    await press(page, "Allow", wrong);
+    const box = await page.getByRole("alert").boundingBox();
+    assert.ok(box && box.y >= 0 && box.y + box.height <= screen.height, JSON.stringify(box));
+    assert.ok(box.x + box.width <= screen.width);
+  }
+  const { searchParams } = await press(page, "Allow", READ_TOKEN);
+  await page.goBack();
+  const again = await press(page, "Allow", READ_TOKEN);
+  assert.ok(again.searchParams.has("code"));
+  assert.notEqual(again.searchParams.get("code"), searchParams.get("code"));
+});
+
+test("a form that has run out is refused with a page that leads to a new one", async () => {
+  const page = await open((await register()).consentUrl);
+  await profile.clearCookies();
+  await press(page, "Allow", READ_TOKEN);
+  assert.equal(await page.getByRole("heading").innerText(), await page.title());
+  assert.equal(await page.locator("form").count(), 0);
+  await page.getByRole("link", { name: "Open the form again" }).click();
+  await page.getByLabel("Read token").waitFor();
+  await page.waitForLoadState();
+  assert.ok((await press(page, "Allow", READ_TOKEN)).searchParams.has("code"));
+});
+
 test("denying needs no token and gives no code", async () => {
   const { searchParams } = await press(await open((await register()).consentUrl), "Deny");
   assert.equal(searchParams.get("error"), "access_denied");
@@ -185,7 +233,10 @@ test("a bad authorization request is explained, never redirected", async () => {
     url.searchParams.set(name, value);
     const response = await fetch(url, { redirect: "manual" });
     assert.equal(response.status, 400, name);
-    assert.match(await response.text(), /Nothing was granted/);
+    assert.match(response.headers.get("content-type") ?? "", /^text\/html/);
+    const html = await response.text();
+    assert.match(html, /<h1>Nothing was granted/);
+    assert.doesNotMatch(html, /<form|<a /);
   }
 });
 
