@@ -62,7 +62,7 @@ build:
 dev:
     @{{ xtask }} dev
 
-# The owner's commands: init, build, push, status, connect, promote
+# The owner's commands: init, build, push, pull, restore, forget, status, connect, promote
 [no-exit-message]
 kernel *args:
     @scripts/setup node

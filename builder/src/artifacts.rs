@@ -1,7 +1,7 @@
 //! A build: the keys and values that the sections become, and their two files.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -95,6 +95,9 @@ impl Artifacts {
     pub fn write(&self, folder: &Path) -> Result<()> {
         let bulk = stage_json(&folder.join(BULK_FILE), &self.pairs())?;
         let meta = stage_json(&folder.join(META_FILE), &self.meta)?;
+        // Two builds take turns, where the file system has locks, so both files are of one build.
+        let turn = File::open(folder.join("."));
+        let _ = turn.as_ref().map(File::lock);
         bulk.commit()?;
         meta.commit()
     }
@@ -143,7 +146,7 @@ impl Artifacts {
     }
 }
 
-fn full_context(sections: &[Section]) -> String {
+pub(crate) fn full_context(sections: &[Section]) -> String {
     let texts: Vec<_> = sections.iter().map(|it| it.text.as_str()).collect();
     texts.join(keys::SECTION_SEPARATOR)
 }

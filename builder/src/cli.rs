@@ -1,14 +1,13 @@
 //! The command line.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::commands::{Build, Connect, Init, Promote, Push, Status};
-use crate::terminal;
+use crate::commands::{Build, Connect, Forget, Init, Promote, Pull, Push, Restore, Status};
+use crate::{output, terminal};
 
 const NAME: &str = "context-kernel";
 
@@ -17,7 +16,7 @@ const NAME: &str = "context-kernel";
 #[command(name = NAME, version, max_term_width = 100, after_help = "\
 Environment:
   MCP_TOKEN, MCP_WRITE_TOKEN  The Worker's read and write tokens, in place of the saved ones
-  CONTEXT_KERNEL_HOME         Where tokens and review marks are kept [default: .context-kernel]
+  CONTEXT_KERNEL_HOME         Where tokens, marks and replaced text are kept [default: .context-kernel]
 
 No command changes a file in an existing content folder.")]
 struct Cli {
@@ -35,11 +34,22 @@ enum Command {
     Build(Build),
     /// Build, publish through wrangler, and remove the sections that are gone
     ///
-    /// The journal is never touched. If a push is interrupted, run it again.
+    /// Published text that the build lacks is first saved under CONTEXT_KERNEL_HOME. The journal
+    /// is never touched. If a push is interrupted, run it again.
     #[command(
         after_help = "Examples:\n  context-kernel push --remote\n  context-kernel push --remote --env staging --dry-run"
     )]
     Push(Push),
+    /// Save a server's sections and journal in a folder, overwriting nothing
+    #[command(after_help = "Example:\n  context-kernel pull --out ~/backups/kernel-2026-01-05")]
+    Pull(Pull),
+    /// Put back the notes of a pull that a namespace lacks, with their ids
+    ///
+    /// To put the sections back, run `push --content DIR/content`.
+    Restore(Restore),
+    /// Delete notes through wrangler, and check that they are gone
+    #[command(after_help = "Example:\n  context-kernel forget 01KE6SK9G0AAAAAAAAAAAAAAAA --remote")]
+    Forget(Forget),
     /// Show what differs between content/ and a server
     #[command(
         after_help = "Exits with 0 if they match, 1 if they differ, and 3 if they cannot be compared."
@@ -70,12 +80,15 @@ pub fn run() -> ExitCode {
         Command::Init(init) => init.run(),
         Command::Build(build) => build.run(),
         Command::Push(push) => push.run(),
+        Command::Pull(pull) => pull.run(),
+        Command::Restore(restore) => restore.run(),
+        Command::Forget(forget) => forget.run(),
         Command::Status(status) => return status.run(),
         Command::Connect(connect) => connect.run(),
         Command::Promote(promote) => promote.run(),
         Command::Completions { shell } => completions(shell),
     };
-    if let Err(error) = outcome {
+    if let Err(error) = outcome.and_then(|()| output::ensure_written()) {
         terminal::report(&error);
         return ExitCode::FAILURE;
     }
@@ -88,5 +101,6 @@ fn completions(shell: Shell) -> Result<()> {
     clap_complete::generate(shell, &mut Cli::command(), NAME, &mut script);
     // For bash it spells a name with a hyphen in two ways, and then completes no subcommand's flags.
     let script = String::from_utf8(script)?.replace("context__subcmd__kernel", "context__kernel");
-    Ok(io::stdout().write_all(script.as_bytes())?)
+    output::print(format_args!("{script}"));
+    Ok(())
 }

@@ -1,10 +1,12 @@
 //! A blocking MCP client of the kernel's tools, on `rmcp`.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::error::Error;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use kernel_worker::DEPLOY_ID_HEADER;
 use reqwest::header::{HeaderMap, HeaderValue};
 use rmcp::model::{CallToolRequestParams, CallToolResult, JsonObject};
 use rmcp::service::{ClientInitializeError, RunningService};
@@ -13,12 +15,14 @@ use rmcp::transport::streamable_http_client::{
     StreamableHttpClientTransportConfig, StreamableHttpError,
 };
 use rmcp::{RoleClient, ServiceExt};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::runtime::Runtime;
 
 use crate::{Endpoint, Scope};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Another implementation may send a whole journal in one reply.
 const MAX_REPLY_BYTES: usize = 256 << 20;
 const ACCESS_HEADERS: [(&str, &str); 2] = [
@@ -36,6 +40,14 @@ impl Endpoint {
     pub fn check(&self, scope: Scope) -> Result<()> {
         Client::connect(self, scope).map(drop)
     }
+
+    /// The `DEPLOY_ID` of whatever answers on a new connection. No token is sent.
+    pub fn deploy_id(&self) -> Result<Option<String>> {
+        let request = http_client(self)?.get(self.url()).timeout(CONNECT_TIMEOUT);
+        let response = runtime()?.block_on(async { request.send().await })?;
+        let id = response.headers().get(DEPLOY_ID_HEADER);
+        Ok(id.and_then(|id| id.to_str().ok()).map(str::to_owned))
+    }
 }
 
 impl Client {
@@ -46,9 +58,7 @@ impl Client {
             .max_json_response_size(MAX_REPLY_BYTES)
             .max_sse_event_size(MAX_REPLY_BYTES);
         let http = http_client(endpoint)?;
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
+        let runtime = runtime()?;
         let handshake =
             async { ().serve(StreamableHttpClientTransport::with_client(http, config)).await };
         let service = within_timeout(&runtime, handshake)
@@ -68,6 +78,28 @@ impl Client {
         }
         Ok(reply)
     }
+
+    /// Whether `context_kernel_<tool>` is listed with this argument.
+    pub(crate) fn takes(&self, tool: &str, argument: &str) -> Result<bool> {
+        let tools = within_timeout(&self.runtime, self.service.list_all_tools())?;
+        let name = format!("context_kernel_{tool}");
+        let mut tools = tools.context("tools/list failed")?.into_iter();
+        Ok(tools.any(|it| {
+            let arguments = it.input_schema.get("properties");
+            it.name == name && arguments.is_some_and(|all| all.get(argument).is_some())
+        }))
+    }
+
+    /// Each served section's hash, by name.
+    pub(crate) fn section_hashes(&self) -> Result<BTreeMap<String, String>> {
+        #[derive(Deserialize)]
+        struct Listed {
+            name: String,
+            hash: String,
+        }
+        let listed: Vec<Listed> = self.call("list_sections", JsonObject::new())?.json()?;
+        Ok(listed.into_iter().map(|it| (it.name, it.hash)).collect())
+    }
 }
 
 pub(crate) struct Reply(pub(crate) CallToolResult);
@@ -81,6 +113,12 @@ impl Reply {
     pub(crate) fn json<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_str(self.text()?).context("the server's reply is not a context kernel's")
     }
+}
+
+fn runtime() -> std::io::Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
 }
 
 fn within_timeout<T>(runtime: &Runtime, work: impl Future<Output = T>) -> Result<T> {
@@ -105,7 +143,7 @@ fn http_client(endpoint: &Endpoint) -> Result<reqwest::Client> {
     let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
     let client = client
         .default_headers(headers)
-        .connect_timeout(Duration::from_secs(15));
+        .connect_timeout(CONNECT_TIMEOUT);
     Ok(if endpoint.is_loopback() {
         client.no_proxy()
     } else {

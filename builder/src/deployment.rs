@@ -57,10 +57,15 @@ impl Scope {
     }
 }
 
-/// The folder for what is neither content nor a build: deployments and review marks.
+/// The folder for what is neither content nor a build: deployments, marks and replaced text.
 pub(crate) fn home() -> PathBuf {
     let chosen = env::var_os("CONTEXT_KERNEL_HOME").filter(|it| !it.is_empty());
     chosen.map_or_else(|| ".context-kernel".into(), PathBuf::from)
+}
+
+/// Where a push keeps the published text that it removes or overwrites.
+pub(crate) fn replaced() -> PathBuf {
+    home().join("replaced")
 }
 
 /// A folder in `.context-kernel/`, or in `CONTEXT_KERNEL_HOME`. It need not exist yet.

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::{self, Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 /// A file that is written in full, and takes its name only on [`Staged::commit`].
 pub(crate) struct Staged {
@@ -41,6 +41,21 @@ impl Staged {
         renamed.with_context(|| format!("cannot write {}", self.path.display()))?;
         Ok(())
     }
+
+    /// Fails if the name is taken.
+    pub(crate) fn commit_new(self) -> Result<()> {
+        let renamed = self.file.persist_noclobber(&self.path);
+        renamed.with_context(|| format!("cannot write {}", self.path.display()))?;
+        Ok(())
+    }
+}
+
+/// A new folder that only its owner can open, and that goes again unless it is kept or renamed.
+pub(crate) fn draft_folder(parent: &Path, prefix: &str) -> Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    Ok(builder.prefix(prefix).tempdir_in(parent)?)
 }
 
 /// Refuses a `path` inside `content` or the default content folder, by whatever route.

@@ -4,17 +4,25 @@
 //! from them, and [`plan`] says in which order to write those. A [`Deployment`] is what this
 //! machine remembers of a server. The `context-kernel` binary is [`run`].
 
+#[macro_use]
+mod output;
+
 mod artifacts;
 mod cli;
 mod client;
 mod commands;
 mod content;
 mod deployment;
+mod duration;
 mod endpoint;
 mod files;
+mod imports;
 mod journal;
+mod markdown;
+mod namespace;
 mod plan;
 mod process;
+mod published;
 mod split;
 mod terminal;
 mod wrangler;
@@ -23,6 +31,8 @@ pub use artifacts::{Artifacts, Pair};
 pub use cli::run;
 pub use content::{Content, Section};
 pub use deployment::{Deployment, Scope};
+#[doc(hidden)]
+pub use duration::parse_duration;
 pub use endpoint::{Endpoint, Token};
 pub use plan::{Step, plan};
 #[doc(hidden)]

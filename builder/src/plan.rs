@@ -13,6 +13,15 @@ pub enum Step {
     Delete(Vec<String>),
 }
 
+impl Step {
+    pub(crate) fn keys(&self) -> Vec<String> {
+        match self {
+            Self::Put(pairs) => pairs.iter().map(|pair| pair.key.clone()).collect(),
+            Self::Delete(keys) => keys.clone(),
+        }
+    }
+}
+
 /// The steps that make a namespace with `existing_keys` serve exactly `artifacts`.
 ///
 /// Each step must succeed before the next starts. New text goes in before old sections go, so

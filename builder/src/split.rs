@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
-use kernel_worker::keys;
-use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, HeadingLevel, Tag, TagEnd};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::Section;
+use crate::content::{MAX_MADE_NAME_BYTES, unique};
+use crate::{Section, markdown};
 
+/// A name takes no further word past this.
 const MAX_NAME_CHARACTERS: usize = 40;
 const UNTITLED: &str = "introduction";
 
@@ -20,7 +21,8 @@ struct Heading {
     end: usize,
 }
 
-/// Cuts `text` at its main headings. Joined in order, the sections are `text` again.
+/// Cuts `text` at its main headings. Joined in the order of their names, which are numbered for
+/// that, the sections are `text` again.
 ///
 /// The main level is the shallowest that gives two sections, so a lone `# Title` above several
 /// `##` headings is part of the introduction.
@@ -38,7 +40,7 @@ pub(crate) fn split(text: &str) -> Vec<Section> {
     let mut sections = Vec::new();
     let mut names = HashSet::new();
     let mut push = |title: &str, text: &str| {
-        let name = unique_name(title, &mut names);
+        let name = unique(&slug(title), &mut names);
         let text = text.to_owned();
         sections.push(Section { name, text });
     };
@@ -59,12 +61,18 @@ pub(crate) fn split(text: &str) -> Vec<Section> {
         }
     }
     push(title, &text[start..]);
+    if sections.len() > 1 {
+        let digits = sections.len().to_string().len().max(2);
+        for (section, number) in sections.iter_mut().zip(1..) {
+            section.name = format!("{number:0digits$}-{}", section.name);
+        }
+    }
     sections
 }
 
 /// Leaves out those within a quotation or a list. Code and front matter have none.
 fn headings(text: &str) -> Vec<Heading> {
-    let parser = Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+    let parser = markdown::parser(text);
     let mut headings = Vec::new();
     let mut open = None;
     let mut depth = 0;
@@ -94,7 +102,7 @@ fn headings(text: &str) -> Vec<Heading> {
     headings
 }
 
-fn unique_name(title: &str, taken: &mut HashSet<String>) -> String {
+fn slug(title: &str) -> String {
     let title: String = title
         .to_lowercase()
         .replace(['\'', '’'], "")
@@ -103,33 +111,45 @@ fn unique_name(title: &str, taken: &mut HashSet<String>) -> String {
     let words = title.split(|c: char| !c.is_alphanumeric() && !is_combining_mark(c));
     // An emoji leaves its variation selector behind, which counts as a mark.
     let words = words.map(|word| word.trim_start_matches(is_combining_mark));
-    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    let slug: String = words.join("-").chars().take(MAX_NAME_CHARACTERS).collect();
-    let slug = keys::section_name(slug.trim_end_matches('-')).unwrap_or_else(|_| "section".into());
-
-    let mut name = slug.clone();
-    let mut copy = 1;
-    while !taken.insert(crate::content::fold_case(&name)) {
-        copy += 1;
-        name = format!("{slug}-{copy}");
+    let mut words = words.filter(|word| !word.is_empty());
+    let first = words.next().filter(|it| it.len() <= MAX_MADE_NAME_BYTES);
+    let mut slug = first.unwrap_or("section").to_owned();
+    for word in words {
+        if slug.chars().count() + 1 + word.chars().count() > MAX_NAME_CHARACTERS {
+            break;
+        }
+        slug = format!("{slug}-{word}");
     }
-    name
+    slug.nfc().collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use kernel_worker::keys;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
 
     fn names(text: &str) -> Vec<String> {
-        split(text).into_iter().map(|it| it.name).collect()
+        let unnumbered = |name: &str| {
+            name.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-')
+                .to_owned()
+        };
+        split(text).iter().map(|it| unnumbered(&it.name)).collect()
     }
 
     #[test]
     fn cuts_at_the_main_headings() {
-        let cases: [(&str, &[&str]); 10] = [
+        let cases: [(&str, &[&str]); 12] = [
+            (
+                "# How I like my pull requests and commit descriptions\na",
+                &["how-i-like-my-pull-requests-and-commit"],
+            ),
+            (
+                "# Donaudampfschifffahrtsgesellschaftskapitänspatent B\na",
+                &["donaudampfschifffahrtsgesellschaftskapitänspatent"],
+            ),
             ("no heading\n", &["introduction"]),
             ("# Only\ntext\n", &["only"]),
             ("# A\na\n## Deep\nd\n# B\nb\n", &["a", "b"]),
@@ -165,7 +185,8 @@ mod tests {
         fn no_byte_is_lost_and_every_name_is_usable(
             text in r"(( {0,4}#{1,4} (\PC{0,60}|a|introduction)|```|---|===|> # q|- a|\PC{0,9}|)\n){0,20}"
         ) {
-            let sections = split(&text);
+            let mut sections = split(&text);
+            sections.sort_by(|a, b| keys::file_order(&a.name, &b.name));
             prop_assert_eq!(sections.iter().map(|it| it.text.as_str()).collect::<String>(), text);
             let names: HashSet<_> = sections.iter().map(|it| it.name.clone()).collect();
             prop_assert_eq!(names.len(), sections.len());

@@ -1,9 +1,9 @@
 //! Showing text that somebody else wrote: file names, notes, a server's replies.
 
 use std::fmt::{Display, Write};
+use std::io::{self, IsTerminal};
 use std::sync::LazyLock;
 
-use anstream::eprintln;
 use anstyle::{AnsiColor, Style};
 use regex::{Captures, Regex};
 
@@ -52,10 +52,33 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The first few of `items`, and how many more there are.
+pub(crate) fn some_of(items: &[impl Display]) -> String {
+    const SHOWN: usize = 10;
+    let mut shown: Vec<_> = items.iter().take(SHOWN).map(one_line).collect();
+    if items.len() > SHOWN {
+        shown.push(format!("and {} more", items.len() - SHOWN));
+    }
+    shown.join(", ")
+}
+
+/// Whether someone is there to see a question and answer it.
+pub(crate) fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Anything but a yes is a no.
+pub(crate) fn confirm(question: &str) -> io::Result<bool> {
+    crate::output::print_aside(format_args!("{BOLD}{question} [y/N]{BOLD:#} "));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(matches!(&*answer.trim().to_lowercase(), "y" | "yes"))
+}
+
 pub(crate) fn warn(message: impl Display) {
-    eprintln!("{WARNING}warning:{WARNING:#} {}", one_line(message));
+    tell!("{WARNING}warning:{WARNING:#} {}", one_line(message));
 }
 
 pub(crate) fn report(error: &anyhow::Error) {
-    eprintln!("{ERROR}error:{ERROR:#} {}", visible(&format!("{error:#}")));
+    tell!("{ERROR}error:{ERROR:#} {}", visible(&format!("{error:#}")));
 }

@@ -1,10 +1,13 @@
-//! The `kernel` suite on an implementation that shares no code with ours.
+//! The `kernel` suite, and `pull`, on an implementation that shares no code with ours.
 
+use std::fs;
 use std::time::Duration;
 
 use conformance::report::Verdict;
 use conformance::{Artifacts, Config, Secret, suites};
-use xtask::{Kernel, WranglerDev};
+use serde_json::Value;
+use tempfile::TempDir;
+use xtask::{Kernel, WranglerDev, binary, output_of, tool};
 
 /// The benchmarks' peer keeps only an index, so whether it loses a note is a matter of timing.
 const RACY: &str = "kernel/journal/concurrent-appends";
@@ -46,4 +49,24 @@ async fn a_kernel_on_the_typescript_sdk_gets_only_the_findings_that_it_deserves(
         "warn kernel/journal/since-malformed",
     ];
     assert_eq!(findings, deserved, "{}", report.to_text());
+
+    a_pull_moves_out_of_it(&peer.url("/mcp"), &ours.read_token, &ours.write_token);
+}
+
+fn a_pull_moves_out_of_it(url: &str, read_token: &str, write_token: &str) {
+    let folder = TempDir::new().unwrap();
+    let run = |words: &[&str]| {
+        let mut command = tool(binary("context-kernel").unwrap());
+        command.env("MCP_TOKEN", read_token);
+        command.env("MCP_WRITE_TOKEN", write_token);
+        output_of(command.args(words).current_dir(&folder)).unwrap()
+    };
+    run(&["pull", url, "--out", "."]);
+    // This fails unless every section, and the whole, has the hash that the server has.
+    run(&["status", url]);
+
+    let journal = fs::read_to_string(folder.path().join("journal.jsonl")).unwrap();
+    let notes: Vec<Value> = journal.lines().map(|it| it.parse().unwrap()).collect();
+    let is_from_the_suite = |note: &Value| note["tags"][0] == "mcp-conform";
+    assert!(notes.iter().any(is_from_the_suite), "{journal}");
 }

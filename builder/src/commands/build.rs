@@ -3,7 +3,6 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anstream::println;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
@@ -37,8 +36,8 @@ impl Build {
         let last = Artifacts::read(&self.out).ok();
         artifacts.write(&self.out)?;
         let before = last.as_ref().map_or(&[][..], Artifacts::sections);
-        println!("{}", table(artifacts.sections(), before));
-        println!(
+        say!("{}", table(artifacts.sections(), before));
+        say!(
             "Built {} into {}, content hash {:.12}.",
             count(artifacts.sections().len(), "section"),
             one_line(self.out.display()),

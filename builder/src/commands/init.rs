@@ -1,13 +1,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anstream::println;
 use anyhow::{Context, Result, ensure};
 
-use crate::content::{DEFAULT_FOLDER, read_text};
+use crate::content::{DEFAULT_FOLDER, write_sections};
 use crate::split::split;
 use crate::terminal::{self, count, one_line};
-use crate::{Content, Section, files};
+use crate::{Content, Section, files, imports};
 
 /// builder/starter links to content.example/, which puts the files into the crate's package.
 macro_rules! examples {
@@ -28,7 +27,7 @@ const EXAMPLES: [(&str, &str); 8] = examples!(
 
 #[derive(clap::Args)]
 pub(crate) struct Init {
-    /// Split this file, such as a CLAUDE.md or AGENTS.md, at its headings
+    /// Split this file, such as a CLAUDE.md or AGENTS.md, at its headings, with its @imports
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     /// The folder to make
@@ -53,7 +52,7 @@ impl Init {
         create(&self.content, &sections).with_context(|| format!("cannot make {folder}"))?;
 
         for section in &sections {
-            println!("{}", one_line(file_of(&self.content, section).display()));
+            say!("{}", one_line(file_of(&self.content, section).display()));
         }
         Content::read(&self.content)?
             .warnings
@@ -65,7 +64,7 @@ impl Init {
                 "They describe a made-up person: rewrite the ones you want, and delete the rest."
             }
         };
-        println!("Made {}. {next}", count(sections.len(), "section"));
+        say!("Made {}. {next}", count(sections.len(), "section"));
         Ok(())
     }
 }
@@ -79,20 +78,12 @@ fn examples() -> Vec<Section> {
 }
 
 fn import(file: &Path) -> Result<Vec<Section>> {
-    let text = read_text(file)?;
+    let text = imports::expand(file)?;
     let file = file.display();
     ensure!(
         !text.trim().is_empty(),
         "{file} is empty; leave out --from to start from the examples"
     );
-    for (line, number) in text.lines().zip(1..) {
-        let line = line.trim_start_matches(['-', '*', ' ']).trim_end();
-        if line.starts_with('@') && line.ends_with(".md") {
-            terminal::warn(format!(
-                "{file}, line {number}: {line} is kept as text; copy that file in to publish it"
-            ));
-        }
-    }
     Ok(split(&text))
 }
 
@@ -100,12 +91,8 @@ fn import(file: &Path) -> Result<Vec<Section>> {
 fn create(folder: &Path, sections: &[Section]) -> Result<()> {
     let parent = folder.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(parent)?;
-    let draft = tempfile::Builder::new()
-        .prefix(".init-")
-        .tempdir_in(parent)?;
-    for section in sections {
-        fs::write(file_of(draft.path(), section), &section.text)?;
-    }
+    let draft = files::draft_folder(parent, ".init-")?;
+    write_sections(draft.path(), sections)?;
     Content::read(draft.path())?;
     Ok(fs::rename(draft.path(), folder)?)
 }

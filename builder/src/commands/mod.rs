@@ -2,14 +2,16 @@
 
 mod build;
 mod connect;
+mod forget;
 mod init;
 mod promote;
+mod pull;
 mod push;
+mod restore;
 mod status;
 
 use std::path::{Path, PathBuf};
 
-use anstream::eprintln;
 use anyhow::{Result, ensure};
 
 use crate::content::{DEFAULT_FOLDER, EXAMPLE_FOLDER};
@@ -17,9 +19,12 @@ use crate::{Content, Endpoint, terminal};
 
 pub(crate) use build::Build;
 pub(crate) use connect::Connect;
+pub(crate) use forget::Forget;
 pub(crate) use init::Init;
 pub(crate) use promote::Promote;
+pub(crate) use pull::Pull;
 pub(crate) use push::Push;
+pub(crate) use restore::Restore;
 pub(crate) use status::Status;
 
 #[derive(clap::Args)]
@@ -59,7 +64,7 @@ impl Source {
         if self.content.is_none() && folder == Path::new(EXAMPLE_FOLDER) {
             let cure = "`context-kernel init` makes it";
             ensure!(folder.exists(), "there is no content/ here; {cure}");
-            eprintln!("Reading {EXAMPLE_FOLDER}/, since there is no content/ ({cure}).");
+            tell!("Reading {EXAMPLE_FOLDER}/, since there is no content/ ({cure}).");
         }
         let content = Content::read(folder)?;
         content.warnings.iter().for_each(terminal::warn);

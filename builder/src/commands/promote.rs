@@ -1,7 +1,6 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use anstream::{eprintln, println};
 use anyhow::Result;
 use kernel_worker::keys::ListedEntry;
 use serde::Serialize;
@@ -9,12 +8,9 @@ use serde::Serialize;
 use super::Server;
 use crate::client::Client;
 use crate::content::DEFAULT_FOLDER;
-use crate::journal::{self, Filter, Marks};
+use crate::journal::{self, Filter, HARNESS_TAG, Marks};
 use crate::terminal::{count, visible_json};
 use crate::{Scope, deployment, files};
-
-/// What `mcp-conform` tags its test notes with.
-const HARNESS_TAG: &str = "mcp-conform";
 
 #[derive(clap::Args)]
 pub(crate) struct Promote {
@@ -57,7 +53,7 @@ impl Promote {
             !self.include_reviewed && marks.has(&note.id)
         });
         // Any agent can use the harness's tag, so hidden notes are at least counted.
-        eprintln!(
+        tell!(
             "{} to show. Hidden: {reviewed} reviewed, {from_harness} tagged {HARNESS_TAG}.",
             count(notes.len(), "note")
         );
@@ -67,7 +63,7 @@ impl Promote {
         }
         if self.list || !io::stdin().is_terminal() || !io::stdout().is_terminal() {
             for (note, number) in notes.iter().zip(1..) {
-                println!("{}", journal::render(note, (number, notes.len()), &marks));
+                say!("{}", journal::render(note, (number, notes.len()), &marks));
             }
             return Ok(());
         }
@@ -92,6 +88,6 @@ fn print_json(notes: &[ListedEntry], marks: &Marks) -> Result<()> {
         reviewed: marks.has(&note.id),
     };
     let rows: Vec<_> = notes.iter().map(row).collect();
-    println!("{}", visible_json(&serde_json::to_string_pretty(&rows)?));
+    say!("{}", visible_json(&serde_json::to_string_pretty(&rows)?));
     Ok(())
 }

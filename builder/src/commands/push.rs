@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
-use anstream::println;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use kernel_worker::keys;
 
 use super::build::Build;
-use crate::terminal::{count, one_line};
-use crate::wrangler::Namespace;
-use crate::{Artifacts, Step, files, plan};
+use crate::namespace::Namespace;
+use crate::published::Published;
+use crate::terminal::{self, count, one_line, some_of};
+use crate::{Artifacts, Step, deployment, files, plan};
 
 #[derive(clap::Args)]
 pub(crate) struct Push {
@@ -24,6 +24,9 @@ pub(crate) struct Push {
     /// Show what would be written and deleted, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Do not ask before removing most of what is published
+    #[arg(long, short)]
+    yes: bool,
 }
 
 impl Push {
@@ -42,14 +45,20 @@ impl Push {
             self.build.save(&artifacts)?;
         }
 
-        let existing = self.namespace.section_keys();
-        let existing =
-            existing.context("nothing was published, since the keys cannot be listed")?;
-        let steps = plan(&artifacts, &existing);
+        let published = Published::read(&self.namespace, &artifacts);
+        let published = published.context("nothing was published, since KV cannot be read")?;
+        let steps = plan(&artifacts, &published.section_keys);
         if self.dry_run {
+            for name in published.loss(&artifacts).names() {
+                say!("would save   the published text of {}", one_line(name));
+            }
             steps.iter().for_each(preview);
             return Ok(());
         }
+        self.confirm(&published, &artifacts)?;
+        self.save_loss(&published, &artifacts)
+            .context("nothing was published, since the text that it replaces cannot be saved")?;
+
         let removed = removed_sections(&steps);
         self.namespace.apply(steps).context(
             "the push stopped part way, and clients may see old and new sections together; \
@@ -57,22 +66,47 @@ impl Push {
         )?;
 
         let sections = count(artifacts.sections().len(), "section");
-        println!("Published {sections} to {}.", self.place());
+        let caveat = match self.namespace.remote {
+            true => "; clients may see the old text for another minute",
+            false => ", not to Cloudflare",
+        };
+        say!(
+            "Published {sections} to {}{caveat}.",
+            self.namespace.place()
+        );
         if !removed.is_empty() {
-            println!("Removed {}.", one_line(removed.join(", ")));
+            say!("Removed {}.", one_line(removed.join(", ")));
         }
         Ok(())
     }
 
-    fn place(&self) -> String {
-        let env = self.namespace.env.as_deref();
-        let env = env.map(|name| format!(" ({})", one_line(name)));
-        let env = env.unwrap_or_default();
-        if self.namespace.remote {
-            format!("Cloudflare{env}; clients may see the old text for another minute")
-        } else {
-            format!("the local KV{env}, not to Cloudflare")
+    fn confirm(&self, published: &Published, artifacts: &Artifacts) -> Result<()> {
+        let Some(amount) = published.large_removal(artifacts) else {
+            return Ok(());
+        };
+        let place = self.namespace.place();
+        terminal::warn(format!(
+            "this removes most of what {place} serves: {amount}"
+        ));
+        ensure!(
+            self.yes || !terminal::can_ask() || terminal::confirm("Save a copy, and go on?")?,
+            "nothing was published; `context-kernel pull --out DIR` fetches what is there"
+        );
+        Ok(())
+    }
+
+    fn save_loss(&self, published: &Published, artifacts: &Artifacts) -> Result<()> {
+        let loss = published.loss(artifacts);
+        let names = loss.names();
+        if !names.is_empty() {
+            files::ensure_outside(&deployment::replaced(), self.build.source.folder())?;
+            let folder = one_line(loss.save()?.display());
+            say!(
+                "Saved the published text of {} in {folder}",
+                some_of(&names)
+            );
         }
+        Ok(())
     }
 }
 
@@ -89,12 +123,12 @@ fn preview(step: &Step) {
     match step {
         Step::Put(pairs) => {
             for pair in pairs {
-                println!("would write  {}", one_line(&pair.key));
+                say!("would write  {}", one_line(&pair.key));
             }
         }
         Step::Delete(keys) => {
             for key in keys {
-                println!("would delete {}", one_line(key));
+                say!("would delete {}", one_line(key));
             }
         }
     }

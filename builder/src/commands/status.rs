@@ -1,17 +1,15 @@
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
-use anstream::println;
 use anyhow::Result;
 use jiff::Timestamp;
 use kernel_worker::keys::{self, Meta};
 use rmcp::model::JsonObject;
-use serde::Deserialize;
 
 use super::{Server, Source};
 use crate::client::Client;
 use crate::terminal::{self, count, one_line};
-use crate::{Artifacts, Scope};
+use crate::{Artifacts, Scope, output};
 
 /// As for `mcp-conform`, so that a script can tell a difference from an outage.
 const COULD_NOT_COMPARE: u8 = 3;
@@ -24,15 +22,10 @@ pub(crate) struct Status {
     source: Source,
 }
 
-#[derive(Deserialize)]
-struct Listed {
-    name: String,
-    hash: String,
-}
-
 impl Status {
     pub(crate) fn run(&self) -> ExitCode {
-        match self.compare() {
+        let outcome = self.compare();
+        match outcome.and_then(|same| output::ensure_written().map(|()| same)) {
             Ok(true) => ExitCode::SUCCESS,
             Ok(false) => ExitCode::FAILURE,
             Err(error) => {
@@ -47,40 +40,40 @@ impl Status {
         let local = Artifacts::new(self.source.read()?.sections, Timestamp::UNIX_EPOCH, "");
         let client = Client::connect(&endpoint, Scope::Read)?;
         let call = |tool| client.call(tool, JsonObject::new());
-        let listed: Vec<Listed> = call("list_sections")?.json()?;
+        let served = client.section_hashes()?;
         let meta: Meta = call("get_meta")?.json()?;
         let full_hash = keys::hash(call("get_context")?.text()?);
 
         let built = one_line(&meta.generated_at);
-        println!("{} serves the build of {built}.", endpoint.url());
-        let differences = differences(&local, listed);
+        say!("{} serves the build of {built}.", endpoint.url());
+        let differences = differences(&local, served);
         for (name, how) in &differences {
-            println!("  {how:<14}  {}", one_line(name));
+            say!("  {how:<14}  {}", one_line(name));
         }
         let hash = &local.meta().content_hash;
         if differences.is_empty() && full_hash == *hash && meta.content_hash == *hash {
             let sections = count(local.sections().len(), "section");
             let folder = one_line(self.source.folder().display());
-            println!("It matches {folder}: {sections}.");
+            say!("It matches {folder}: {sections}.");
             return Ok(true);
         }
         if differences.is_empty() {
-            println!("Each section matches, but the full context or its hash does not.");
+            say!("Each section matches, but the full context or its hash does not.");
         }
         let place = if endpoint.is_loopback() {
             "--local"
         } else {
             "--remote"
         };
-        println!(
-            "To publish, run `context-kernel push {place}`. A push can take a minute to show."
-        );
+        say!("To publish, run `context-kernel push {place}`. A push can take a minute to show.");
         Ok(false)
     }
 }
 
-fn differences(local: &Artifacts, listed: Vec<Listed>) -> BTreeMap<String, &'static str> {
-    let mut served: BTreeMap<_, _> = listed.into_iter().map(|it| (it.name, it.hash)).collect();
+fn differences(
+    local: &Artifacts,
+    mut served: BTreeMap<String, String>,
+) -> BTreeMap<String, &'static str> {
     let mut differences = BTreeMap::new();
     for section in local.sections() {
         let how = match served.remove(&section.name) {

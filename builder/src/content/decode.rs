@@ -12,18 +12,21 @@ const MAX_FILE_BYTES: u64 = 4 * super::MAX_TOTAL_BYTES as u64 + 2;
 
 /// A file's text, with LF line ends and no byte order mark.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let limit = "10 MiB, the limit for all sections together; shorten it or move it out";
+    read_text_up_to(path, MAX_FILE_BYTES, limit)
+}
+
+/// `limit` says `max_bytes` in words, with the cure.
+pub(crate) fn read_text_up_to(path: &Path, max_bytes: u64, limit: &str) -> Result<String> {
     let shown = path.display();
     let unreadable = || format!("cannot read {shown}");
     let metadata = fs::metadata(path).with_context(unreadable)?;
     // Opening a named pipe would wait for ever.
     ensure!(metadata.is_file(), "{shown} is not a regular file");
-    ensure!(
-        metadata.len() <= MAX_FILE_BYTES,
-        "{shown} is over 10 MiB, the limit for all sections together; shorten it or move it out"
-    );
+    ensure!(metadata.len() <= max_bytes, "{shown} is over {limit}");
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     let file = File::open(path).with_context(unreadable)?;
-    let read = file.take(MAX_FILE_BYTES).read_to_end(&mut bytes);
+    let read = file.take(max_bytes).read_to_end(&mut bytes);
     read.with_context(unreadable)?;
     decode(&bytes).map_err(|error| anyhow!("{shown}, {error}; save the file as UTF-8"))
 }

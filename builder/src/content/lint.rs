@@ -3,12 +3,11 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
+use kernel_worker::limits::RESULT_CHARS;
 use regex::Regex;
 
 use super::Section;
-
-/// Claude Code, for one, cuts a tool's result off here by default.
-const COMFORTABLE_TOKENS: usize = 25_000;
+use crate::artifacts::full_context;
 
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?x-u)
@@ -50,17 +49,42 @@ pub(super) fn secrets(path: &Path, text: &str) -> Vec<String> {
     text.lines().zip(1..).filter_map(warn).collect()
 }
 
-pub(super) fn length(sections: &[Section]) -> Option<String> {
-    let sizes = sections
-        .iter()
-        .map(|it| (estimate_tokens(&it.text), &it.name));
-    let sizes: Vec<_> = sizes.collect();
-    let total: usize = sizes.iter().map(|(tokens, _)| tokens).sum();
-    let (_, largest) = sizes.iter().max()?;
-    (total > COMFORTABLE_TOKENS).then(|| {
+/// One warning for each client that would not show its model the whole context.
+pub(super) fn length(sections: &[Section]) -> Vec<String> {
+    let full = full_context(sections);
+    let bytes = (full.len(), "bytes");
+    let tokens = (estimate_tokens(&full), "estimated tokens");
+    // As JavaScript counts them.
+    let characters = (full.encode_utf16().count(), "characters");
+    let codex = match tokens.0 > 10_000 {
+        true => (tokens, 10_000, "Codex cuts out the middle"),
+        false => (bytes, 10_000, "Codex cuts out the middle for GPT-5.2"),
+    };
+    let limits = [
+        codex,
+        (characters, 40_000, "Gemini CLI cuts out the middle"),
+        (
+            characters,
+            150_000,
+            "claude.ai and Claude Desktop do not take it whole",
+        ),
+        (
+            characters,
+            RESULT_CHARS,
+            "Claude Code shows the model a file path instead",
+        ),
+    ];
+
+    let largest = sections.iter().max_by_key(|it| it.text.len());
+    let largest = largest.map_or("", |it| &it.name);
+    let passed = limits
+        .into_iter()
+        .filter(|((size, _), limit, _)| size > limit);
+    let warn = |((size, unit), limit, effect)| {
         format!(
-            "the full context is about {total} tokens, and clients may cut it off above \
-             {COMFORTABLE_TOKENS}; the largest section is {largest}"
+            "the full context has {size} {unit}, and above {limit} {effect}; \
+             the largest section is {largest}"
         )
-    })
+    };
+    passed.map(warn).collect()
 }

@@ -1,8 +1,11 @@
 //! Reading a folder of Markdown as people really save it.
 
 mod decode;
+mod hidden;
+mod ignore;
 mod lint;
 mod names;
+mod write;
 
 use std::collections::HashMap;
 use std::fs;
@@ -11,15 +14,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use kernel_worker::keys;
 
-pub(crate) use decode::read_text;
+use self::ignore::Ignored;
+pub(crate) use decode::{read_text, read_text_up_to};
 pub(crate) use lint::estimate_tokens;
 use names::Kind;
-pub(crate) use names::fold_case;
+pub(crate) use names::{MAX_MADE_NAME_BYTES, fold_case, unique};
+pub(crate) use write::{FULL_CONTEXT_FILE, write_sections};
 
 pub(crate) const DEFAULT_FOLDER: &str = "content";
 pub(crate) const EXAMPLE_FOLDER: &str = "content.example";
 
-const MAX_TOTAL_BYTES: usize = 10 << 20;
+pub(crate) const MAX_TOTAL_BYTES: usize = 10 << 20;
 
 /// The start of a line that every example section has.
 const PLACEHOLDER: &str = "> Placeholder: this describes a made-up person.";
@@ -57,7 +62,7 @@ impl Content {
         } = Listing::of(folder)?;
         ensure!(
             !files.is_empty(),
-            "{} has no sections; add a file such as profile.md{}",
+            "{} has no sections; add a file such as profile.md, or check .contextignore{}",
             folder.display(),
             warnings
                 .iter()
@@ -76,6 +81,7 @@ impl Content {
                 path.display()
             );
             warnings.extend(lint::secrets(&path, &text));
+            warnings.extend(hidden::warnings(&path, &text));
             sections.push(Section { name, text });
         }
         warnings.extend(lint::length(&sections));
@@ -100,10 +106,12 @@ impl Listing {
             paths.with_context(|| format!("cannot read the folder {}", folder.display()))?;
         paths.sort();
 
+        let ignored = Ignored::of(folder)?;
         let mut listing = Self {
             files: Vec::new(),
-            warnings: Vec::new(),
+            warnings: ignored.idle_lines(&paths),
         };
+        paths.retain(|path| !ignored.has(path));
         for path in paths {
             listing.add(path)?;
         }

@@ -1,6 +1,11 @@
 //! What a file's name says about it.
 
+use std::collections::HashSet;
+
 use unicode_normalization::UnicodeNormalization;
+
+/// Leaves room for a number at each end.
+pub(crate) const MAX_MADE_NAME_BYTES: usize = 180;
 
 const MARKDOWN: [&str; 2] = ["md", "markdown"];
 const BACKUPS: [&str; 7] = ["bak", "backup", "old", "orig", "swo", "swp", "tmp"];
@@ -37,7 +42,20 @@ pub(super) fn classify(name: &str) -> Kind<'_> {
 
 /// Equal for names that a case-insensitive file system takes for one.
 pub(crate) fn fold_case(name: &str) -> String {
-    name.to_uppercase().to_lowercase().nfc().collect()
+    // Letter by letter, since a whole text gives a sigma another form at the end of a word.
+    let upper = name.to_uppercase();
+    upper.chars().flat_map(char::to_lowercase).nfc().collect()
+}
+
+/// `name`, or `name-2` and so on if it is among `taken`, which it joins.
+pub(crate) fn unique(name: &str, taken: &mut HashSet<String>) -> String {
+    let mut unique = name.to_owned();
+    let mut copy = 1;
+    while !taken.insert(fold_case(&unique)) {
+        copy += 1;
+        unique = format!("{name}-{copy}");
+    }
+    unique
 }
 
 fn stem<'a>(name: &'a str, extensions: &[&str]) -> Option<&'a str> {

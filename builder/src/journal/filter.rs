@@ -1,9 +1,11 @@
-//! Choosing notes by server, tag and time.
+//! Choosing notes by server, tag, words and time.
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use kernel_worker::keys::ListedEntry;
+
+use crate::content::fold_case;
 
 #[derive(clap::Args)]
 pub(crate) struct Filter {
@@ -13,6 +15,9 @@ pub(crate) struct Filter {
     /// Only notes with this tag; repeat it for any of several
     #[arg(long = "tag", value_name = "TAG")]
     tags: Vec<String>,
+    /// Only notes whose text holds all of these words, in any case and order
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    grep: Vec<String>,
     /// Only notes from this time on: 2026-01-05 (UTC), 2026-01-05T12:00+02:00, or an age like 7d
     #[arg(long, value_name = "TIME", value_parser = |text: &str| instant(text, Timestamp::now()))]
     pub(crate) since: Option<Timestamp>,
@@ -31,6 +36,14 @@ impl Filter {
         in_time
             && (self.servers.is_empty() || self.servers.contains(&note.server))
             && (self.tags.is_empty() || note.tags.iter().any(|tag| self.names_tag(tag)))
+            && (self.grep.is_empty() || self.finds_words_in(&note.note))
+    }
+
+    /// A word may be part of a longer one, since not every script has spaces.
+    fn finds_words_in(&self, text: &str) -> bool {
+        let text = fold_case(text);
+        let mut words = self.grep.iter().flat_map(|it| it.split_whitespace());
+        words.all(|word| text.contains(&fold_case(word)))
     }
 
     pub(crate) fn names_tag(&self, tag: &str) -> bool {

@@ -1,19 +1,17 @@
 //! Stepping through notes in a terminal.
 
 use std::env;
-use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use anstream::{print, println};
 use anyhow::{Result, anyhow, bail};
 use console::{Key, Term};
 use kernel_worker::keys::ListedEntry;
 
 use super::{Marks, render};
 use crate::content::Listing;
-use crate::process;
 use crate::terminal::{self, BOLD, count, one_line};
+use crate::{output, process};
 
 const KEYS: &str = "[r]eviewed [s]kip [e]dit a section [b]ack [u]nmark [a]ll the rest [q]uit";
 
@@ -21,7 +19,7 @@ pub(crate) fn review(notes: &[ListedEntry], marks: &mut Marks, content: &Path) -
     let mut edited = false;
     let mut at = 0;
     while let Some(note) = notes.get(at) {
-        println!("{}", render(note, (at + 1, notes.len()), marks));
+        say!("{}", render(note, (at + 1, notes.len()), marks));
         match choose(KEYS, "rsebuaq")? {
             'r' => {
                 marks.set([note.id.as_str()], true)?;
@@ -47,17 +45,16 @@ pub(crate) fn review(notes: &[ListedEntry], marks: &mut Marks, content: &Path) -
         }
     }
     let left = notes.iter().filter(|note| !marks.has(&note.id)).count();
-    println!("\n{} reviewed, {left} left.", notes.len() - left);
+    say!("\n{} reviewed, {left} left.", notes.len() - left);
     if edited {
-        println!("To publish your edits, run `context-kernel push --remote`.");
+        say!("To publish your edits, run `context-kernel push --remote`.");
     }
     Ok(())
 }
 
 /// Waits for one of `letters`. Ctrl-D picks the last, which is the way out.
 fn choose(prompt: &str, letters: &str) -> Result<char> {
-    print!("{BOLD}{prompt}{BOLD:#} ");
-    io::stdout().flush()?;
+    output::print(format_args!("{BOLD}{prompt}{BOLD:#} "));
     loop {
         let letter = match Term::stdout().read_key()? {
             Key::Char('\u{4}') => letters.chars().last(),
@@ -65,7 +62,7 @@ fn choose(prompt: &str, letters: &str) -> Result<char> {
             _ => None,
         };
         if let Some(letter) = letter.filter(|it| letters.contains(*it)) {
-            println!("{letter}");
+            say!("{letter}");
             return Ok(letter);
         }
     }
@@ -75,10 +72,11 @@ fn choose(prompt: &str, letters: &str) -> Result<char> {
 fn edit_section(content: &Path) -> Result<bool> {
     let files = Listing::of(content)?.files;
     for ((name, _), number) in files.iter().zip(1..) {
-        println!("{number:>4}  {}", one_line(name));
+        say!("{number:>4}  {}", one_line(name));
     }
-    print!("{BOLD}Which section? Its number or name, or Enter for none:{BOLD:#} ");
-    io::stdout().flush()?;
+    output::print(format_args!(
+        "{BOLD}Which section? Its number or name, or Enter for none:{BOLD:#} "
+    ));
     let answer = Term::stdout().read_line()?;
     let answer = answer.trim();
     if answer.is_empty() {

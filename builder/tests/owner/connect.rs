@@ -31,7 +31,14 @@ fn run_set_up(workdir: &Workdir, script: &str, token: &str) -> anyhow::Result<St
 fn each_client_gets_its_format_and_never_the_token() {
     let workdir = deployed();
     let mut all = String::new();
-    for client in ["claude-code", "cursor", "vscode", "codex"] {
+    for client in [
+        "claude-code",
+        "claude-desktop",
+        "cursor",
+        "vscode",
+        "codex",
+        "gemini",
+    ] {
         let ran = workdir
             .run(&["connect", client])
             .exits(0)
@@ -76,6 +83,38 @@ fn the_claude_code_set_up_runs_as_printed() {
             URL.replace('\'', "%27")
         )
     );
+}
+
+#[test]
+fn a_name_has_its_own_variable_and_needs_no_quoting() {
+    let workdir = deployed();
+    let ran = workdir
+        .run(&["connect", "codex", "--name", "my-work"])
+        .exits(0);
+    ran.says(&["[mcp_servers.my-work]", "\"CONTEXT_KERNEL_TOKEN_MY_WORK\""]);
+    for name in [
+        "--name=",
+        "--name=a b",
+        "--name=a;b",
+        "--name=a.b",
+        "--name=-a",
+    ] {
+        workdir
+            .run(&["connect", "claude-code", name])
+            .exits(2)
+            .says(&["letters"]);
+    }
+}
+
+#[test]
+fn claude_desktop_is_told_what_it_cannot_do() {
+    let desktop = |last| {
+        deployed()
+            .run(&["connect", "claude-desktop", last])
+            .exits(1)
+    };
+    desktop("--journal").says(&["OAuth"]);
+    desktop("http://127.0.0.1:8787/mcp").says(&["cannot reach", "--env oauth"]);
 }
 
 #[test]

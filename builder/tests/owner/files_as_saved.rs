@@ -198,12 +198,25 @@ fn a_named_pipe_is_an_error_and_not_a_hang() {
 }
 
 #[test]
-fn a_long_context_is_a_warning() {
-    quiet_build(&[("a.md", "word".repeat(25_000).as_bytes())]);
-    let long = "word".repeat(25_001);
-    build(&[("long.md", long.as_bytes())])
+fn a_long_context_is_a_warning_at_each_clients_limit() {
+    // The blank line between two sections counts.
+    let of = |letter: &str, count: usize| {
+        build(&[
+            ("a.md", b""),
+            ("long.md", letter.repeat(count - 2).as_bytes()),
+        ])
         .exits(0)
-        .says(&["about 25001 tokens", "is long"]);
+    };
+    of("a", 10_000).never_says("warning");
+    of("a", 10_001).says(&["10001 bytes", "Codex", "GPT-5.2", "is long"]);
+    of("a", 40_000).never_says("Gemini");
+    of("a", 40_001)
+        .says(&["10001 estimated tokens", "Codex", "Gemini CLI"])
+        .never_says("GPT");
+    of("é", 150_000).never_says("claude.ai");
+    of("é", 150_001).says(&["150001 characters", "claude.ai"]);
+    of("a", 500_000).never_says("Claude Code");
+    of("🦀", 250_002).says(&["500002 characters", "Claude Code"]);
 }
 
 #[test]

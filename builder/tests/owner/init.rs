@@ -35,14 +35,14 @@ fn an_existing_folder_is_left_alone_even_if_empty() {
 fn a_file_is_split_at_its_headings() {
     let pieces = [
         (
-            "introduction",
+            "01-introduction",
             "# CLAUDE.md\n\nRead this first.\n@docs/more.md\n\n",
         ),
         (
-            "build-test",
+            "02-build-test",
             "## Build & test\n\n```sh\n## not a heading\n```\n### Detail\n\n",
         ),
-        ("style", "## Style\n\nShort lines."),
+        ("03-style", "## Style\n\nShort lines."),
     ];
     let text: String = pieces.iter().map(|(_, text)| *text).collect();
     let workdir = Workdir::new();
@@ -55,6 +55,50 @@ fn a_file_is_split_at_its_headings() {
     for (name, text) in pieces {
         assert_eq!(workdir.read(&format!("content/{name}.md")), text);
     }
+}
+
+fn imported(workdir: &Workdir) -> Vec<(String, String)> {
+    let sections = Content::read(&workdir.path("content")).unwrap().sections;
+    sections.into_iter().map(|it| (it.name, it.text)).collect()
+}
+
+#[test]
+fn a_file_that_is_only_imports_gives_their_text_in_order() {
+    let workdir = Workdir::new();
+    workdir.write(
+        "CLAUDE.md",
+        "@docs/zebra.md\r\n- @~/my\\ notes.md\r\n@docs/zebra.md",
+    );
+    workdir.write("docs/zebra.md", "\u{FEFF}# Zebra\r\nz\r\n@./mule.md\r\n");
+    workdir.write("docs/mule.md", "# Mule\nBack to @../CLAUDE.md");
+    workdir.write("home/my notes.md", "# Ant\na\n");
+    let home = workdir.path("home");
+    let home = [("HOME", home.to_str().unwrap())];
+    let ran = workdir.run_with(&["init", "--from", "CLAUDE.md"], &home);
+    ran.exits(0)
+        .says(&["Importing", "mule.md"])
+        .never_says("warning");
+    let expected = [
+        ("01-zebra", "# Zebra\nz\n\n"),
+        ("02-mule", "# Mule\nBack to @../CLAUDE.md\n\n"),
+        ("03-ant", "# Ant\na\n\n@docs/zebra.md"),
+    ];
+    assert_eq!(
+        imported(&workdir),
+        expected.map(|(a, b)| (a.into(), b.into()))
+    );
+}
+
+#[test]
+fn an_import_in_a_sentence_follows_it_and_a_mention_is_no_import() {
+    let workdir = Workdir::new();
+    let mentions = "Ask @someone or me@b.md, not `@b.md`.\n\n```\n@b.md\n```\n\n<!--\n@b.md\n-->\n";
+    workdir.write("CLAUDE.md", format!("See @run.sh,\nplease.\n\n{mentions}"));
+    workdir.write("run.sh", "# A comment\n");
+    workdir.write("b.md", "Not imported.");
+    workdir.run(&["init", "--from", "CLAUDE.md"]).exits(0);
+    let text = format!("See @run.sh,\nplease.\n\n```\n# A comment\n```\n\n\n{mentions}");
+    assert_eq!(imported(&workdir), [("introduction".into(), text)]);
 }
 
 #[test]

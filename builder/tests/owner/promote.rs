@@ -1,15 +1,13 @@
 //! `promote` over a journal of 5,000 notes in the real Worker, piped and in a real terminal.
 
-use std::thread;
-use std::time::{Duration, Instant};
-
 use context_kernel::Pair;
 use jiff::{SignedDuration, Timestamp};
 use kernel_worker::keys::{self, JournalEntry};
 use serde_json::Value;
 use ulid::Ulid;
-use xtask::{Kernel, Process, output_of, setup, wrangler};
+use xtask::{Kernel, output_of, wrangler};
 
+use crate::terminal::Terminal;
 use crate::workdir::{BINARY, Workdir};
 
 const NOTES: usize = 5000;
@@ -101,6 +99,12 @@ fn filters_choose_notes(workdir: &Workdir) {
         listed(workdir, "--tag decision --since 2026-01-03"),
         ["note 3000.", "note 4000.", "note 5000."]
     );
+    let found = |words: &str| {
+        let grep = ["promote", "--since=2026-01-04T10:00", "--grep", words];
+        workdir.run(&grep).exits(0)
+    };
+    found(" 4999.\tNOTE").says(&["1 note to show", "note 4999."]);
+    found("note 4999. laptop").says(&["0 notes to show"]);
     let last_minutes = "--since 2026-01-04T12:16+01:00 --until 2026-01-04T11:20";
     assert_eq!(
         listed(workdir, &format!("{last_minutes} --server laptop")),
@@ -157,71 +161,4 @@ fn stepping_marks_each_note_at_once(workdir: &Workdir) {
     terminal.answer("s", "q]uit s");
     terminal.answer("a", "Mark 4996 notes as reviewed?");
     terminal.answer("y", "4996 reviewed, 1 left.");
-}
-
-/// A tmux server of our own, with one 80-column shell.
-struct Terminal<'a> {
-    workdir: &'a Workdir,
-    _server: Process,
-}
-
-impl<'a> Terminal<'a> {
-    fn open(workdir: &'a Workdir) -> Self {
-        setup("tmux").unwrap();
-        let mut server = workdir.command("tmux");
-        server
-            .args(["-D", "-u", "-f", "/dev/null", "-S", "tmux.socket"])
-            .env("LC_ALL", "C.UTF-8");
-        let terminal = Self {
-            workdir,
-            _server: Process::spawn(&server).unwrap(),
-        };
-        let shell = [
-            "new-session",
-            "-d",
-            "-x",
-            "80",
-            "-y",
-            "60",
-            "env",
-            "PS1=ready> ",
-            "sh",
-        ];
-        eventually(|| terminal.tmux(&shell));
-        terminal.answer("", "ready>");
-        terminal
-    }
-
-    fn tmux(&self, arguments: &[&str]) -> anyhow::Result<String> {
-        output_of(
-            self.workdir
-                .command("tmux")
-                .args(["-N", "-u", "-S", "tmux.socket"])
-                .args(arguments),
-        )
-    }
-
-    /// Types `keys`, and returns the screen once it shows `expected`.
-    fn answer(&self, keys: &str, expected: &str) -> String {
-        self.tmux(&["send-keys", "-l", keys]).unwrap();
-        eventually(|| {
-            let screen = self.tmux(&["capture-pane", "-p"])?;
-            anyhow::ensure!(
-                screen.contains(expected),
-                "{expected:?} is not on the screen:\n{screen}"
-            );
-            Ok(screen)
-        })
-    }
-}
-
-fn eventually<T>(attempt: impl Fn() -> anyhow::Result<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(180);
-    loop {
-        match attempt() {
-            Ok(value) => return value,
-            Err(error) => assert!(Instant::now() < deadline, "{error}"),
-        }
-        thread::sleep(Duration::from_millis(50));
-    }
 }

@@ -1,6 +1,6 @@
 //! `./just dev`: the kernel on this machine, republished whenever a section is saved.
 
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::{Duration, SystemTime};
 use std::{env, fs, thread};
@@ -73,9 +73,12 @@ impl Dev {
 
     fn push(&self) -> Result<Command> {
         let mut push = tool(binary("context-kernel")?);
-        push.args(["push", "--local", "--persist-to"])
+        push.args(["push", "--local", "--yes", "--persist-to"])
             .arg(&self.state);
         push.arg("--out").arg(self.state.join("artifacts"));
+        if let Some(home) = super::setting("CONTEXT_KERNEL_HOME") {
+            push.env("CONTEXT_KERNEL_HOME", path::absolute(home)?);
+        }
         if let Some(content) = &self.content {
             push.arg("--content").arg(content);
         }
@@ -95,7 +98,10 @@ impl Dev {
             .flatten()
             .flatten();
         // Editors rewrite their hidden swap files while one types.
-        let visible = entries.filter(|it| !it.file_name().as_encoded_bytes().starts_with(b"."));
+        let visible = entries.filter(|it| {
+            let name = it.file_name();
+            name == ".contextignore" || !name.as_encoded_bytes().starts_with(b".")
+        });
         let stamp = |path: &Path| {
             let metadata = fs::metadata(path).ok()?;
             Some((metadata.modified().ok()?, metadata.len()))

@@ -13,6 +13,7 @@ use crate::production::Production;
 
 pub const ACCOUNT: &str = "0123456789abcdef0123456789abcdef";
 const KEYS_PER_PAGE: usize = 2;
+const KEYS_PER_READ: usize = 100;
 
 pub type Map = BTreeMap<String, String>;
 
@@ -26,12 +27,16 @@ pub struct Worker {
 #[derive(Default)]
 pub struct Account {
     pub workers: BTreeMap<String, Worker>,
-    /// By id, which here is the title.
+    /// By id, which here is the title behind `id-`.
     pub namespaces: BTreeMap<String, Map>,
     /// Each request's method and path below the account.
     pub log: Vec<String>,
     /// Requests that start like this are refused.
     pub refuse: Option<&'static str>,
+    /// This many bulk operations skip this key, and say so in a field that wrangler drops.
+    pub skip: (u32, String),
+    /// The variables of the last upload.
+    pub vars: Map,
     /// Serves what is deployed.
     pub production: Option<Production>,
     pub last_deployed: String,
@@ -112,42 +117,62 @@ impl Account {
     }
 
     fn kv(&mut self, method: &str, path: &[&str], request: &Request) -> ResponseTemplate {
-        let [id, operation] = path else {
+        let [id, operation @ ..] = path else {
+            // wrangler reads this list until it meets an empty page.
+            let mut query = request.url.query_pairs();
+            if query.any(|(name, value)| name == "page" && value != "1") {
+                return success(json!([]));
+            }
             if method == "GET" {
                 return success(
                     self.namespaces
                         .keys()
-                        .map(|id| json!({"id": id, "title": id}))
+                        .map(|id| json!({"id": id, "title": id.trim_start_matches("id-")}))
                         .collect(),
                 );
             }
             let body: Value = request.body_json().unwrap();
             let title = body["title"].as_str().unwrap();
-            assert!(
-                self.namespaces
-                    .insert(title.to_owned(), Map::new())
-                    .is_none()
-            );
-            return success(json!({"id": title, "title": title}));
+            let id = format!("id-{title}");
+            if self.namespaces.contains_key(&id) {
+                return failure(
+                    400,
+                    10014,
+                    "a namespace with this account ID and title already exists",
+                );
+            }
+            self.namespaces.insert(id.clone(), Map::new());
+            return success(json!({"id": id, "title": title}));
         };
         let namespace = self.namespaces.get_mut(*id).unwrap();
-        match (method, *operation) {
-            ("GET", "keys") => return list(namespace, request),
-            ("PUT", "bulk") => {
-                let pairs: Vec<Pair> = request.body_json().unwrap();
+        let mut skipped = Vec::new();
+        let mut is_done = |key: &String| {
+            if self.skip.0 > 0 && self.skip.1 == *key {
+                self.skip.0 -= 1;
+                skipped.push(key.clone());
+            }
+            !skipped.contains(key)
+        };
+        match (method, operation) {
+            ("GET", ["keys"]) => return list(namespace, request),
+            ("POST", ["bulk", "get"]) => return values(namespace, request),
+            ("PUT", ["bulk"]) => {
+                let mut pairs: Vec<Pair> = request.body_json().unwrap();
+                pairs.retain(|pair| is_done(&pair.key));
                 let is_last = pairs.iter().any(|pair| pair.key == keys::META);
                 namespace.extend(pairs.into_iter().map(|pair| (pair.key, pair.value)));
                 if is_last {
                     self.serve();
                 }
             }
-            ("DELETE", "bulk") => {
-                let gone: Vec<String> = request.body_json().unwrap();
+            ("DELETE", ["bulk"]) => {
+                let mut gone: Vec<String> = request.body_json().unwrap();
+                gone.retain(is_done);
                 namespace.retain(|key, _| !gone.contains(key));
             }
             _ => return failure(404, 7003, "the mock has no such route"),
         }
-        success(Value::Null)
+        success(json!({"unsuccessful_keys": skipped}))
     }
 
     fn worker(&self, method: &str, name: &str, path: &[&str]) -> ResponseTemplate {
@@ -195,6 +220,7 @@ impl Account {
             let text = |field| binding[field].as_str().unwrap().to_owned();
             match &*text("type") {
                 "secret_text" => new.secrets.insert(text("name"), text("text")),
+                "plain_text" => self.vars.insert(text("name"), text("text")),
                 "kv_namespace" => new.kv.insert(text("name"), text("namespace_id")),
                 "inherit" => new.kv.insert(text("name"), old.kv[&text("name")].clone()),
                 other => panic!("the mock knows no {other} binding"),
@@ -207,10 +233,14 @@ impl Account {
         success(json!({"id": version, "deployment_id": version, "resources": {"script": {}}}))
     }
 
-    fn serve(&mut self) {
+    pub fn serve(&mut self) {
         if let Some(production) = &mut self.production {
             let worker = &self.workers[&self.last_deployed];
-            production.serve(worker, &self.namespaces[&worker.kv[keys::BINDING]]);
+            production.serve(
+                worker,
+                &self.vars,
+                &self.namespaces[&worker.kv[keys::BINDING]],
+            );
         }
     }
 }
@@ -226,6 +256,15 @@ fn list(namespace: &Map, request: &Request) -> ResponseTemplate {
     let info = json!({"cursor": page.last().map_or("", |key| key)});
     let body = json!({"success": true, "errors": [], "messages": [], "result": result, "result_info": info});
     ResponseTemplate::new(200).set_body_json(body)
+}
+
+fn values(namespace: &Map, request: &Request) -> ResponseTemplate {
+    let body: BTreeMap<String, Vec<String>> = request.body_json().unwrap();
+    if body["keys"].len() > KEYS_PER_READ {
+        return failure(400, 10029, "too many keys");
+    }
+    let values = body["keys"].iter().map(|key| (key, namespace.get(key)));
+    success(json!({"values": BTreeMap::from_iter(values)}))
 }
 
 fn success(result: Value) -> ResponseTemplate {

@@ -13,7 +13,7 @@ pub struct Production {
     /// Keeps serving the old release, as a deploy that did not take would.
     pub is_stuck: bool,
     port: u16,
-    release: Option<(Worker, Map)>,
+    release: Option<(Worker, Map, Map)>,
     running: Option<(Running, TempDir)>,
 }
 
@@ -31,8 +31,8 @@ impl Production {
         format!("http://127.0.0.1:{}/mcp", self.port)
     }
 
-    pub fn serve(&mut self, worker: &Worker, namespace: &Map) {
-        let release = Some((worker.clone(), namespace.clone()));
+    pub fn serve(&mut self, worker: &Worker, vars: &Map, namespace: &Map) {
+        let release = Some((worker.clone(), vars.clone(), namespace.clone()));
         if self.is_stuck || namespace.is_empty() || release == self.release {
             return;
         }
@@ -54,8 +54,8 @@ impl Production {
         let mut dev = WranglerDev::new("wrangler.toml", state.path())
             .unwrap()
             .port(self.port);
-        for (name, secret) in &worker.secrets {
-            dev = dev.var(name, secret);
+        for (name, value) in worker.secrets.iter().chain(vars) {
+            dev = dev.var(name, value);
         }
         if worker.kv.contains_key("OAUTH_KV") {
             dev = dev.arg("--env=oauth");
