@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::process::{Command, Output};
-use std::{env, fs};
+use std::{env, fmt, fs};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
@@ -15,6 +16,18 @@ use crate::root;
 
 /// The values of a Worker's secrets, by name. One that is left out keeps its deployed value.
 pub type SecretValues = BTreeMap<&'static str, String>;
+
+/// What wrangler recorded of a deploy that failed.
+#[derive(Debug)]
+pub struct Complaint(pub String);
+
+impl fmt::Display for Complaint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.lines().next().unwrap_or_default())
+    }
+}
+
+impl std::error::Error for Complaint {}
 
 /// One Worker of the account.
 pub struct Cloudflare {
@@ -55,6 +68,17 @@ impl Cloudflare {
         names(&self.list(&["d1", "list", "--json"])?, "the databases")
     }
 
+    pub fn namespace_id(&self, title: &str) -> Result<Option<String>> {
+        #[derive(Deserialize)]
+        struct Namespace {
+            id: String,
+            title: String,
+        }
+        let listing = self.list(&["kv", "namespace", "list"])?;
+        let all: Vec<Namespace> = listed(&listing, "the KV namespaces")?;
+        Ok(all.into_iter().find(|it| it.title == title).map(|it| it.id))
+    }
+
     pub fn dry_run(&self, secrets: &SecretValues) -> Result<()> {
         let mut deploy = self.wrangler(&["deploy", "--dry-run"]);
         upload(&mut deploy, secrets, "wrangler deploy --dry-run")
@@ -66,9 +90,14 @@ impl Cloudflare {
         let record = NamedTempFile::new()?;
         let mut deploy = self.wrangler(&["deploy"]);
         deploy.env("WRANGLER_OUTPUT_FILE_PATH", record.path());
-        upload(&mut deploy, secrets, "wrangler deploy")?;
+        let outcome = upload(&mut deploy, secrets, "wrangler deploy");
+        let record = fs::read_to_string(&record)?;
+        outcome.map_err(|error| match complaint(&record) {
+            Some(complaint) => anyhow::Error::new(complaint).context(error.to_string()),
+            None => error,
+        })?;
         // wrangler also exits with 0 when one of its questions is answered with no.
-        origins(&fs::read_to_string(&record)?).context("wrangler deployed nothing")
+        origins(&record).context("wrangler deployed nothing")
     }
 
     /// A wrangler command on this Worker.
@@ -90,13 +119,17 @@ fn names(listing: &Output, what: &str) -> Result<Vec<String>> {
     struct Named {
         name: String,
     }
+    let all: Vec<Named> = listed(listing, what)?;
+    Ok(all.into_iter().map(|it| it.name).collect())
+}
+
+fn listed<T: DeserializeOwned>(listing: &Output, what: &str) -> Result<Vec<T>> {
     ensure!(
         listing.status.success(),
         "cannot list {what}\n{}",
         String::from_utf8_lossy(&listing.stderr).trim()
     );
-    let listed: Vec<Named> = context_kernel::wrangler_list(&listing.stdout)?;
-    Ok(listed.into_iter().map(|it| it.name).collect())
+    context_kernel::wrangler_list(&listing.stdout)
 }
 
 /// The secrets travel in a file that only the owner can read, since `ps` shows arguments.
@@ -115,12 +148,20 @@ fn wrangler(arguments: &[&str]) -> Command {
     command
 }
 
+fn events(record: &str) -> impl Iterator<Item = Value> {
+    let lines = record.lines();
+    lines.filter_map(|line| serde_json::from_str(line).ok())
+}
+
+fn complaint(record: &str) -> Option<Complaint> {
+    let failure = events(record).find(|it| it["type"] == "command-failed")?;
+    Some(Complaint(failure["message"].as_str()?.to_owned()))
+}
+
 /// Reads wrangler's record of a deploy. Routes are patterns, not addresses, and are left out.
 fn origins(record: &str) -> Option<Vec<String>> {
-    let mut events = record
-        .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let deploy = events.find(|it| it["type"] == "deploy" && it["version_id"].is_string())?;
+    let deploy =
+        events(record).find(|it| it["type"] == "deploy" && it["version_id"].is_string())?;
     let targets = deploy["targets"].as_array().into_iter().flatten();
     let origin = |target: &str| match target.split_once(" (custom domain") {
         Some((host, _)) => Some(format!("https://{host}")),

@@ -6,6 +6,7 @@ use std::process::{Command, ExitCode};
 use anyhow::Result;
 
 use crate::process::exit_code_of;
+use crate::recipes::harness_command;
 use crate::{Kernel, binary, signals};
 
 pub fn run(flags: &[OsString]) -> Result<ExitCode> {
@@ -23,7 +24,7 @@ pub fn judge(env: Option<&str>, flags: &[OsString]) -> Result<ExitCode> {
     };
     // One case can run only where a section is empty.
     let kernel = kernel.section("empty", "").start()?;
-    harness.args(["check", &kernel.url, "--allow-writes"]);
+    harness.args([harness_command(flags), &kernel.url, "--allow-writes"]);
     harness.arg("--expect").arg(&kernel.artifacts);
     harness.arg("--republish").arg(kernel.republish_command()?);
     harness.env("MCP_TOKEN", &kernel.read_token);

@@ -9,6 +9,7 @@ mod deploy;
 mod deploy_council;
 mod dev;
 mod smoke;
+mod upload;
 
 use std::env;
 use std::ffi::OsString;
@@ -80,6 +81,15 @@ fn own_content() -> Option<PathBuf> {
     let chosen = env::var_os("CONTENT_DIR").filter(|it| !it.is_empty());
     let default = Some(PathBuf::from("content")).filter(|it| it.symlink_metadata().is_ok());
     chosen.map(PathBuf::from).or(default)
+}
+
+/// The command of `mcp-conform`. `check` gives no verdict when a flag has had no effect, which the
+/// recipe's own flags may not have once the caller has chosen the cases.
+fn harness_command(flags: &[OsString]) -> &'static str {
+    match has_flag(flags, "--case") || has_flag(flags, "--suite") {
+        true => "run",
+        false => "check",
+    }
 }
 
 fn has_flag(flags: &[OsString], name: &str) -> bool {

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use context_kernel::{Endpoint, Scope, Token};
 
 use crate::process::exit_code_of;
-use crate::recipes::{ARTIFACTS, has_flag, own_content};
+use crate::recipes::{ARTIFACTS, harness_command, has_flag, own_content};
 use crate::{binary, signals};
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ impl Smoke {
             eprintln!("error: {error}");
             return Ok(ExitCode::from(2));
         }
-        let mut harness = harness(&Endpoint::resolve(Some(&self.url))?)?;
+        let mut harness = harness(&Endpoint::resolve(Some(&self.url))?, &self.flags)?;
         if has_flag(&self.flags, "--expect") {
             // The caller has named the build.
         } else if Path::new(ARTIFACTS).exists() {
@@ -54,11 +54,11 @@ pub fn ensure_read_only(flags: &[OsString]) -> Result<()> {
     Ok(())
 }
 
-/// `mcp-conform check`, with the endpoint's tokens. The write token lets it list the journal.
-pub fn harness(endpoint: &Endpoint) -> Result<Command> {
+/// `mcp-conform`, with the endpoint's tokens. The write token lets it list the journal.
+pub fn harness(endpoint: &Endpoint, flags: &[OsString]) -> Result<Command> {
     let read = endpoint.token(Scope::Read)?;
     let mut harness = Command::new(binary("mcp-conform")?);
-    harness.args(["check", endpoint.url()]);
+    harness.args([harness_command(flags), endpoint.url()]);
     harness.env(Scope::Read.variable(), read.secret);
     if let Some(write) = Token::find(Scope::Write, endpoint.saved())? {
         harness.env(Scope::Write.variable(), write.secret);

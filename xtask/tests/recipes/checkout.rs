@@ -67,6 +67,17 @@ impl Checkout {
         }
     }
 
+    /// `./just WORDS`, under util-linux's `script`, with no sign of CI.
+    pub fn just_in_a_terminal(&self, words: &str) -> Command {
+        let line = [env!("CARGO_BIN_EXE_xtask")]
+            .into_iter()
+            .chain(words.split(' '));
+        let mut script = self.command("script".as_ref(), "--quiet --return /dev/null --command");
+        script.arg(shlex::try_join(line).unwrap());
+        script.env("CI", "false").env("SHELL", "/bin/sh");
+        script
+    }
+
     /// The recipes run cargo, so they keep the environment, less the owner's settings.
     fn command(&self, program: &Path, words: &str) -> Command {
         let mut command = Command::new(program);

@@ -1,7 +1,9 @@
 //! `./just deploy`.
 
-use std::fs;
+use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
+use std::thread;
+use std::time::Duration;
 
 use kernel_worker::keys;
 
@@ -101,9 +103,13 @@ fn a_stale_deploy_fails_and_the_advice_works(owner: &Owner) {
         .is_stuck = true;
     owner.checkout.write_section("profile", "Second words.\n");
     let printed = owner.deploy(
-        "",
+        " --wait 2s",
         1,
-        &["the smoke test failed", "./just wrangler rollback"],
+        &[
+            "another deploy of the Worker is answering",
+            "./just wrangler rollback",
+            "Saved the published text of profile",
+        ],
     );
     assert_eq!(
         (owner.worker(), &*owner.published_profile()),
@@ -176,6 +182,50 @@ fn oauth_and_a_rotation_keep_the_namespace(owner: &Owner) {
 }
 
 #[test]
+fn a_failed_first_deploy_blocks_no_later_one() {
+    let owner = Owner::new();
+    // wrangler writes ids only into a configuration with no comments, and only in a terminal.
+    let config = owner.checkout.path("wrangler.toml");
+    let text = fs::read_to_string(&config).unwrap();
+    let text = String::from_iter(text.split_inclusive('\n').filter(|it| !it.contains('#')));
+    fs::write(&config, &text).unwrap();
+    owner.cloudflare.account().refuse = Some("PUT workers/scripts");
+    let mut first = owner.checkout.just_in_a_terminal(&owner.words(""));
+    owner
+        .checkout
+        .check(&mut first, 1, &["written the IDs", "told to refuse"]);
+    assert_eq!(fs::read_to_string(&config).unwrap(), text);
+    owner.cloudflare.account().refuse = None;
+
+    // The address answers only once the deploy has begun to wait for it.
+    let set_stuck = |is_stuck| {
+        let mut account = owner.cloudflare.account();
+        account.production.as_mut().unwrap().is_stuck = is_stuck;
+    };
+    set_stuck(true);
+    let log = owner.checkout.path("log");
+    let printed = || fs::read_to_string(&log).unwrap();
+    let mut second = owner.checkout.just(&owner.words(""));
+    let mut second = second.stderr(File::create(&log).unwrap()).spawn().unwrap();
+    while !printed().contains("it cannot be reached") {
+        assert_eq!(second.try_wait().unwrap(), None, "{}", printed());
+        thread::sleep(Duration::from_millis(100));
+    }
+    set_stuck(false);
+    owner.cloudflare.account().serve();
+    assert!(second.wait().unwrap().success(), "{}", printed());
+
+    assert_eq!(
+        owner.worker().kv[keys::BINDING],
+        "id-context-kernel-context-kv"
+    );
+    assert_eq!(owner.cloudflare.account().namespaces.len(), 1);
+    assert_eq!(fs::read_to_string(&config).unwrap(), text);
+    let mut files = owner.checkout.path(".").read_dir().unwrap().flatten();
+    assert!(!files.any(|it| it.file_name().to_string_lossy().starts_with(".deploy")));
+}
+
+#[test]
 fn staging_has_its_own_namespace_and_takes_writes() {
     let owner = Owner::new();
     let words = owner.words(" --env staging") + " --case kernel/journal/listed-as-sent";
@@ -189,7 +239,7 @@ fn staging_has_its_own_namespace_and_takes_writes() {
         .keys()
         .cloned()
         .collect();
-    assert_eq!(namespaces, ["context-kernel-staging-context-kv"]);
+    assert_eq!(namespaces, ["id-context-kernel-staging-context-kv"]);
     assert!(!owner.checkout.path(".context-kernel/production").exists());
     owner.checkout.run(
         "kernel promote staging --include-harness --json",

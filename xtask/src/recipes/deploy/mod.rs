@@ -1,26 +1,25 @@
 //! `./just deploy`: test, deploy, publish and smoke-test, stopping at the first failure.
 
+mod arrival;
 mod secrets;
 mod target;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use context_kernel::{Artifacts, Deployment, Endpoint, Scope};
+use context_kernel::{Artifacts, Deployment, Endpoint, parse_duration};
 
 use crate::process::succeed;
 use crate::recipes::cloudflare::{Cloudflare, SecretValues};
+use crate::recipes::upload::Upload;
 use crate::recipes::{ARTIFACTS, conform, own_content, smoke, step};
 use crate::{binary, signals};
 use secrets::{Rotate, Secrets};
 use target::Target;
 
-/// How long a new address or a new secret may take to start working.
-const PROPAGATION: Duration = Duration::from_secs(120);
 /// The saved copy of the last build that passed its smoke test.
 const LAST_GOOD: &str = "last-good";
 
@@ -38,6 +37,12 @@ pub struct Deploy {
     /// Where to smoke-test [default: the address that wrangler reports]
     #[arg(long)]
     url: Option<String>,
+    /// How long the address may take to serve the new Worker; a first one needs minutes for its DNS
+    #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = parse_duration)]
+    wait: Duration,
+    /// Do not ask before removing most of what is published
+    #[arg(long, short)]
+    yes: bool,
     /// Publish sections that are still the examples
     #[arg(long)]
     allow_example: bool,
@@ -58,6 +63,8 @@ enum Reached {
 struct Release<'a> {
     options: &'a Deploy,
     target: Target,
+    /// What the new Worker, and no other, answers with.
+    id: String,
     reached: Reached,
     has_content: bool,
     is_first: bool,
@@ -74,6 +81,7 @@ impl Deploy {
         let mut release = Release {
             options: self,
             target: Target::of(self.env.as_deref())?,
+            id: arrival::new_id(),
             reached: Reached::Nothing,
             has_content: false,
             is_first: false,
@@ -163,7 +171,13 @@ impl Release<'_> {
 
         self.has_new_token = !secrets.is_empty();
         self.reached = Reached::Upload;
-        let addresses = cloudflare.deploy(&secrets.values())?;
+        let upload = Upload {
+            config: "wrangler.toml".as_ref(),
+            env: self.target.env.as_deref(),
+            worker: &self.target.worker,
+            flags: vec![format!("--var=DEPLOY_ID:{}", self.id)],
+        };
+        let addresses = upload.run(&secrets.values())?;
         secrets.confirm()?;
         self.target.remember_env()?;
 
@@ -190,36 +204,18 @@ impl Release<'_> {
         push.args(["push", "--remote", "--artifacts", ARTIFACTS]);
         push.args(self.target.env.iter().map(|env| format!("--env={env}")));
         push.args(self.options.allow_example.then_some("--allow-example"));
+        push.args(self.options.yes.then_some("--yes"));
         succeed(&mut push, "the push")
     }
 
     fn smoke(&self, endpoint: &Endpoint) -> Result<()> {
-        self.wait_until_it_answers(endpoint);
-        let mut harness = smoke::harness(endpoint)?;
+        arrival::wait_for(endpoint, &self.id, self.options.wait)?;
+        let mut harness = smoke::harness(endpoint, &self.options.flags)?;
         if self.has_content {
             harness.args(["--expect", ARTIFACTS]);
         }
         harness.args(self.target.allows_writes.then_some("--allow-writes"));
         succeed(harness.args(&self.options.flags), "the smoke test")
-    }
-
-    /// The harness gives up at once on a server that it cannot reach or that rejects the token.
-    /// If the wait runs out, it is the harness that explains why.
-    fn wait_until_it_answers(&self, endpoint: &Endpoint) {
-        if !self.has_new_token {
-            return;
-        }
-        eprintln!("Waiting for the new address or token to work");
-        let deadline = Instant::now() + PROPAGATION;
-        let is_known = |scope: &Scope| endpoint.token(*scope).is_ok();
-        for scope in Scope::BOTH.into_iter().filter(is_known) {
-            while endpoint.check(scope).is_err()
-                && Instant::now() < deadline
-                && signals::caught().is_none()
-            {
-                thread::sleep(Duration::from_secs(1));
-            }
-        }
     }
 
     fn advice(&self) -> String {
