@@ -65,13 +65,23 @@ impl Call {
         }
     }
 
-    /// A refusal is an error, since it would be timed as a fast success.
-    pub async fn once(&self, url: &str) -> Result<Answer> {
+    async fn send(&self, url: &str) -> Result<reqwest::Response> {
         let mut request = self.client.post(url).body(self.body.clone());
         for (name, value) in &self.headers {
             request = request.header(*name, value);
         }
-        let response = request.send().await?.error_for_status()?;
+        Ok(request.send().await?.error_for_status()?)
+    }
+
+    /// For a call that [`Call::once`] has checked, where parsing would outlast the answer.
+    pub async fn unparsed(&self, url: &str) -> Result<()> {
+        self.send(url).await?.bytes().await?;
+        Ok(())
+    }
+
+    /// A refusal is an error, since it would be timed as a fast success.
+    pub async fn once(&self, url: &str) -> Result<Answer> {
+        let response = self.send(url).await?;
         let headers = response.headers().clone();
         let reply: Value = response.json().await?;
         let result = &reply["result"];

@@ -22,6 +22,8 @@ pub enum Worker {
     Kernel,
     /// The kernel, behind an entry that counts KV operations.
     MeteredKernel,
+    /// The kernel, behind an entry that answers for KV from memory.
+    KernelWithoutKv,
     Floor,
     FloorWithoutKv,
     PeerOnSdk1,
@@ -81,6 +83,7 @@ impl Programs {
         deploy.arg(&folder).args(match worker {
             Worker::Kernel => &[][..],
             Worker::MeteredKernel => &["bench/workers/meter.js"],
+            Worker::KernelWithoutKv => &["bench/workers/without-kv.js"],
             Worker::Floor => &["bench/workers/floor.js"],
             Worker::FloorWithoutKv => &["bench/workers/floor-without-kv.js"],
             Worker::PeerOnSdk1 => &[PEER, "--minify", "--define=TUNED:false", "--alias", SDK_1],

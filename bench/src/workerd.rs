@@ -45,4 +45,22 @@ impl Workerd {
         workerd.process = Some(process);
         Ok(workerd)
     }
+
+    /// The user and system time of all of workerd's threads so far, as Linux counts it.
+    pub fn cpu_ms(&self) -> Result<f64> {
+        let node = self.process.as_ref().context("it has not started")?.id();
+        let children = fs::read_to_string(format!("/proc/{node}/task/{node}/children"));
+        let children = children.context("CPU time is read from Linux's /proc")?;
+        let is_workerd = |child: &&str| {
+            fs::read_to_string(format!("/proc/{child}/comm")).is_ok_and(|it| it == "workerd\n")
+        };
+        let workerd = children.split_whitespace().find(is_workerd);
+        let workerd = workerd.context("Miniflare has no workerd")?;
+        let mut nanoseconds = 0.0;
+        for thread in fs::read_dir(format!("/proc/{workerd}/task"))? {
+            let counts = fs::read_to_string(thread?.path().join("schedstat"))?;
+            nanoseconds += counts.split(' ').next().unwrap_or("").parse::<f64>()?;
+        }
+        Ok(nanoseconds / 1e6)
+    }
 }
