@@ -39,7 +39,7 @@ if [ -z "$program" ]; then
     # mostly waits for the network, so an optimised build would not win back its time.
     [ -x "$program" ] || (
         cd "$GITHUB_ACTION_PATH"
-        unset INPUT_TOKEN INPUT_WRITE_TOKEN MCP_TOKEN MCP_WRITE_TOKEN
+        unset INPUT_TOKEN INPUT_WRITE_TOKEN MCP_TOKEN MCP_WRITE_TOKEN MCP_OTHER_TOKEN
         cargo install --locked --debug --quiet --path . --root "$RUNNER_TEMP/mcp-conform"
     ) || finish 3 "Could not build mcp-conform. It needs Rust 1.95 or later, or the binary input."
 fi

@@ -79,7 +79,9 @@ fn a_short_contract_finds_each_planted_fault_and_passes_once_they_are_fixed() {
         (&[], &[NO_HINT]),
     ] {
         let server = sdk_servers::notes(faults).unwrap();
-        assert_eq!(objections(&server.url("/mcp"), CONTRACT), expected);
+        let mut objections = objections(&server.url("/mcp"), CONTRACT);
+        objections.retain(|it| !is_not_for_a_log(it));
+        assert_eq!(objections, expected);
     }
 }
 
@@ -99,13 +101,30 @@ fn a_draft_calls_nothing_until_it_is_uncommented_and_then_needs_only_a_real_key(
         "{outcomes:?}"
     );
 
-    let (preamble, tables) = draft.split_once("version = 1").unwrap();
-    let tables = tables
-        .replace("\n# ", "\n")
-        .replace("a value that exists", "welcome");
-    fs::write(path, format!("{preamble}{tables}")).unwrap();
-    assert_eq!(
-        objections(&url, path),
-        ["skip contract/staleness/hash", NO_HINT]
-    );
+    let uncommented = draft.replace("\n# ", "\n");
+    let finished = uncommented
+        .replace("## [read.get_note]", "[read.get_note]")
+        .replace(
+            "## arguments = { title = \"a value that exists\"",
+            "arguments = { title = \"welcome\"",
+        )
+        .replace("## lookup", "lookup");
+    for (text, lookups) in [
+        (uncommented, &["skip contract/lookup/unknown-key"][..]),
+        (finished, &[]),
+    ] {
+        fs::write(path, text).unwrap();
+        let mut objections = objections(&url, path);
+        objections.retain(|it| !is_not_for_a_log(it));
+        assert_eq!(
+            objections,
+            [lookups, &["skip contract/staleness/hash", NO_HINT]].concat()
+        );
+    }
+}
+
+fn is_not_for_a_log(objection: &str) -> bool {
+    ["entity", "calls", "reads"]
+        .iter()
+        .any(|family| objection.starts_with(&format!("skip contract/{family}/")))
 }

@@ -1,7 +1,9 @@
 //! Without `--allow-writes`, nothing is sent that even a broken server could store.
 
+use std::fs;
+
 use conformance::report::Verdict;
-use conformance::{Effect, Report, Revision, suites};
+use conformance::{Contract, Effect, Report, Revision, suites};
 use mutants::{Layer, Server};
 
 use crate::proof;
@@ -16,11 +18,23 @@ const STORES_ANYTHING: Layer = Layer::Around(|call, next| {
     next.run(call)
 });
 
+fn contract_with_every_read() -> Contract {
+    let usual = fs::read_to_string(xtask::root().join("fixtures/contracts/kernel.toml")).unwrap();
+    let varied = usual.replace("list_journal]\n", "list_journal]\nvary = ['limit']\n");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(
+        &file,
+        varied + "[[call]]\ntool = 'context_kernel_get_meta'\nwithin = '1m'",
+    )
+    .unwrap();
+    Contract::load(file.path()).unwrap()
+}
+
 /// Runs every suite, and counts what was stored.
 async fn run(revision: Revision, allow_writes: bool) -> (Report, usize) {
     let server = Server::start(vec![STORES_ANYTHING]).await.unwrap();
     let mut config = server.read_only();
-    proof::with_contract(&mut config);
+    config.contract = Some(contract_with_every_read());
     (config.revisions, config.allow_writes) = (vec![revision], allow_writes);
     let report = proof::judge(&config).await;
     let keys = server.kv.contents().into_keys();

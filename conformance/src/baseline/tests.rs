@@ -305,6 +305,21 @@ fn an_entry_with_a_subject_accepts_no_other() {
 }
 
 #[test]
+fn a_subject_is_also_one_of_the_tools_that_a_finding_names() {
+    for (tools, code) in [
+        (vec!["add".into()], 0),
+        (vec!["add".into(), "get".into()], 1),
+    ] {
+        let mut report = report(&[&[Fail]]);
+        report.cases[0].finding.as_mut().unwrap().tools = tools;
+        parse(&format!("{ONE}subject = 'add'"))
+            .unwrap()
+            .apply(&mut report, &config());
+        assert_eq!(report.exit_code(false), code);
+    }
+}
+
+#[test]
 fn an_update_names_each_subject_that_fails() {
     let mut baseline = parse("").unwrap();
     let mut update = |subjects: &[(&str, bool)]| {

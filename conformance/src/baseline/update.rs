@@ -35,7 +35,9 @@ impl Baseline<'_> {
             .and_then(|item| item.into_array_of_tables().ok());
         let mut tables = tables.unwrap_or_default();
 
-        let cases = subjects::itemize(report.cases.clone(), |_| true);
+        let cases = subjects::itemize(report.cases.clone(), |result| {
+            !result.parts.is_empty() || self.names_a_subject_of(result)
+        });
         let removed = self.remove_stale(&mut tables, &cases, config);
         let kept = tables.len();
         let is_new = |result: &&CaseResult| {

@@ -12,7 +12,6 @@ pub(crate) struct CleanUp {
     left_behind: RefCell<Vec<String>>,
 }
 
-#[expect(dead_code, reason = "no case makes things that it can delete")]
 impl CleanUp {
     /// A signal does not end the run while this is held.
     pub(crate) async fn owe(&self) -> MutexGuard<'_, ()> {

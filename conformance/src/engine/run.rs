@@ -26,7 +26,8 @@ pub(crate) struct Run {
     /// Writes that overlap only on purpose keep a lost one in its own case.
     pub(crate) write_lock: Mutex<()>,
     pub(crate) tool_list: Cell<Option<ToolListCost>>,
-    pub(super) name: String,
+    /// It is in every marker.
+    pub(crate) name: String,
     counter: Cell<u64>,
     writes: Cell<usize>,
     untried: RefCell<BTreeSet<String>>,
@@ -153,7 +154,6 @@ impl Run {
     }
 
     /// Adds a sentence to the notes of the report.
-    #[expect(dead_code, reason = "no case has a note")]
     pub(crate) fn note(&self, sentence: String) {
         self.notes.borrow_mut().push(sentence);
     }

@@ -20,6 +20,15 @@ pub(crate) enum Caller {
     Stranger,
 }
 
+impl Caller {
+    pub(crate) fn token(self, target: &Target) -> Token {
+        match self {
+            Self::Holder(token) => token,
+            Self::Main | Self::Stranger => target.config().main_token(),
+        }
+    }
+}
+
 impl fmt::Display for Caller {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -83,7 +92,7 @@ impl Call {
     }
 
     /// Sends a write without waiting for other writes to end.
-    pub(super) async fn send_now(&self, target: &Target) -> Outcome<ToolAnswer> {
+    pub(crate) async fn send_now(&self, target: &Target) -> Outcome<ToolAnswer> {
         let session = self.session(target).await?;
         session
             .call_tool_with(&self.tool, self.arguments.clone(), |request| {
@@ -106,7 +115,7 @@ impl Call {
         }
     }
 
-    fn adjust(&self, request: Request) -> Request {
+    pub(crate) fn adjust(&self, request: Request) -> Request {
         let request = if self.is_write {
             request.writes()
         } else {

@@ -22,6 +22,10 @@ pub(crate) const LOST_WRITE: Consequence = harm(
     "What an agent was told is saved is lost or changed.",
     "Store each entry whole, under a key of its own, before answering.",
 );
+pub(crate) const BROKEN_BY_A_WRITE: Consequence = harm(
+    "One write leaves the stored data unreadable, for everyone who shares it.",
+    "Look in the server's log for what the read fails on, and store only what can be read back.",
+);
 pub(crate) const STALE: Consequence = harm(
     "Clients get other text than was published, or cannot tell that it changed.",
     "Publish again, and compute each hash from the text that is served.",

@@ -1,7 +1,10 @@
 //! Which token may call what.
 
+use serde_json::Value;
+
+use super::examples;
 use super::tools::{
-    checked_schema, contract, definition, each_read, each_write, lacks, log, read_call,
+    checked_schema, contract, definition, each_read, each_write, lacks, log, owner, read_call,
 };
 use crate::config::contract::{ReadTool, WriteTool};
 use crate::engine::Target;
@@ -56,9 +59,20 @@ async fn listed(target: &Target) -> Outcome {
     for (name, tool) in &contract.writes {
         calls.push(log(target, name, tool)?.write);
     }
+    for entity in contract.entities.values() {
+        let tools = entity.writing_tools().chain(entity.reading_tools());
+        calls.extend(tools.map(|tool| Call::read(owner(target), tool, Value::Null)));
+    }
+    calls.extend(
+        contract
+            .examples
+            .iter()
+            .map(|example| examples::call_of(target, example, "")),
+    );
     let mut outcomes = Vec::new();
     for call in &calls {
-        outcomes.push(expect_listed(target, call).await);
+        let one = async |target: &Target| expect_listed(target, call).await;
+        outcomes.push(target.about(&call.tool, one).await);
     }
     worst(outcomes.into_iter().chain([lacks("tool")]))
 }

@@ -5,6 +5,7 @@
 
 use serde_json::{Value, json};
 
+use super::schemas::Schema;
 use crate::config::contract::PLACEHOLDER;
 use crate::mcp::schema;
 use crate::model::Outcome;
@@ -28,11 +29,10 @@ pub(super) struct InvalidInput {
 pub(super) fn derive(root: &Value, valid: &Value, marker: &str) -> Outcome<Vec<InvalidInput>> {
     let validator = schema::compile(root)?;
     let walker = Walker {
-        root,
         marker_length: marker.len(),
     };
     let candidates = walker
-        .spoil_members(walker.resolve(root), valid, "", 0)
+        .spoil_members(Schema::new(root), valid, "", 0)
         .into_iter();
     let invalid =
         candidates.filter(|(_, template)| !validator.is_valid(&Log::fill(template, marker)));
@@ -42,50 +42,39 @@ pub(super) fn derive(root: &Value, valid: &Value, marker: &str) -> Outcome<Vec<I
         .collect())
 }
 
+/// Variations of one valid value, which no validator has confirmed, with `{marker}` where one fits.
+pub(super) fn spoilt_values(schema: Schema<'_>, valid: &Value, marker: &str) -> Vec<Value> {
+    let walker = Walker {
+        marker_length: marker.len(),
+    };
+    let spoiled = walker.spoil(schema, Some(valid), "", 1).into_iter();
+    spoiled.map(|(_, value)| value).collect()
+}
+
 type Spoiled = Vec<(String, Value)>;
 
-struct Walker<'s> {
-    root: &'s Value,
+struct Walker {
     marker_length: usize,
 }
 
-impl<'s> Walker<'s> {
-    /// Looks through a local `$ref`, and through a union whose only other choice is null.
-    fn resolve(&self, mut schema: &'s Value) -> &'s Value {
-        for _ in 0..MAX_DEPTH {
-            let referred = schema["$ref"]
-                .as_str()
-                .and_then(|path| self.root.pointer(path.strip_prefix('#')?));
-            let choices = ["anyOf", "oneOf", "allOf"]
-                .iter()
-                .filter_map(|keyword| schema[keyword].as_array())
-                .flatten();
-            let choices: Vec<_> = choices.filter(|choice| choice["type"] != "null").collect();
-            match (referred, choices.as_slice()) {
-                (Some(next), _) | (None, &[next]) => schema = next,
-                _ => break,
-            }
-        }
-        schema
-    }
-
-    fn spoil_members(&self, schema: &'s Value, valid: &Value, path: &str, depth: usize) -> Spoiled {
+impl Walker {
+    fn spoil_members(
+        &self,
+        schema: Schema<'_>,
+        valid: &Value,
+        path: &str,
+        depth: usize,
+    ) -> Spoiled {
         let Some(members) = valid.as_object() else {
             return Vec::new();
         };
         let mut spoiled = Vec::new();
-        for name in schema["required"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str)
-            .take(MAX_INPUTS)
-        {
+        for (name, _) in schema.required().take(MAX_INPUTS) {
             let mut members = members.clone();
             members.remove(name);
             spoiled.push((format!("`{path}{name}` missing"), members.into()));
         }
-        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+        for (name, property) in schema.properties() {
             if spoiled.len() >= MAX_INPUTS {
                 break;
             }
@@ -96,24 +85,18 @@ impl<'s> Walker<'s> {
                 depth + 1,
             ) {
                 let mut members = members.clone();
-                members.insert(name.clone(), value);
+                members.insert(name.to_owned(), value);
                 spoiled.push((flaw, members.into()));
             }
         }
         spoiled
     }
 
-    fn spoil(&self, schema: &'s Value, valid: Option<&Value>, path: &str, depth: usize) -> Spoiled {
+    fn spoil(&self, part: Schema<'_>, valid: Option<&Value>, path: &str, depth: usize) -> Spoiled {
         if depth > MAX_DEPTH {
             return Vec::new();
         }
-        let schema = self.resolve(schema);
-        let is = |name: &str| {
-            schema["type"] == name
-                || schema["type"]
-                    .as_array()
-                    .is_some_and(|types| types.contains(&name.into()))
-        };
+        let (is, schema) = (|name| part.is(name), part.keywords);
         let bound = |keyword: &str, most: u64| {
             schema[keyword]
                 .as_u64()
@@ -179,7 +162,7 @@ impl<'s> Walker<'s> {
             }
             // The valid items stay, since they may be the tags that mark the harness's entries.
             let kept = valid.and_then(Value::as_array).cloned().unwrap_or_default();
-            let items = self.spoil(&schema["items"], item, &format!("{path}[]"), depth + 1);
+            let items = self.spoil(part.items(), item, &format!("{path}[]"), depth + 1);
             spoiled.extend(
                 items
                     .into_iter()
@@ -187,7 +170,7 @@ impl<'s> Walker<'s> {
             );
         }
         if let Some(valid) = valid {
-            spoiled.extend(self.spoil_members(schema, valid, &format!("{path}."), depth));
+            spoiled.extend(self.spoil_members(part, valid, &format!("{path}."), depth));
         }
         spoiled
     }

@@ -2,11 +2,20 @@
 //! No tool is called unless the file names it.
 
 mod access;
+mod aftermath;
+mod answers;
 mod draft;
+mod entity;
+mod examples;
 mod invalid_inputs;
+mod names;
 mod reads;
+mod schemas;
 mod text;
 mod tools;
+mod turns;
+mod values;
+mod variations;
 mod writes;
 
 pub(crate) use self::draft::draft;
@@ -14,7 +23,16 @@ pub(crate) use self::tools::{exclusive_calls, known_reads};
 use crate::engine::{Case, Runs, Suite};
 use crate::model::Stop;
 
-const FAMILIES: &[&[Case]] = &[access::CASES, reads::CASES, writes::CASES];
+/// Those that write take their turns in this order.
+const FAMILIES: &[&[Case]] = &[
+    access::CASES,
+    reads::CASES,
+    variations::CASES,
+    writes::CASES,
+    aftermath::CASES,
+    examples::CASES,
+    entity::CASES,
+];
 
 /// Holds a server to the contract in [`crate::Config::contract`].
 pub const CONTRACT: Suite = Suite::new("contract", Runs::OnNewestRevision, FAMILIES, |_| {

@@ -1,14 +1,18 @@
 //! Turns a contract's entries into calls, and runs a check over each.
 
+use std::time::{Duration, Instant};
+
 use serde_json::Value;
 
+use super::{aftermath, turns};
 use crate::config::Contract;
 use crate::config::contract::{ReadTool, WriteTool};
 use crate::engine::Target;
-use crate::mcp::schema;
+use crate::mcp::{ToolAnswer, audit, schema};
 use crate::model::{Outcome, Stop, worst};
 use crate::secret::Token;
 use crate::suites::checks::{Call, Caller, Log};
+use crate::transport::Trouble;
 
 pub(super) fn contract(target: &Target) -> Outcome<&Contract> {
     target.mark(|marks| marks.reads_the_contract = true);
@@ -28,6 +32,11 @@ fn caller(target: &Target, tokens: &[Token], fallback: Token) -> Caller {
         tokens.iter().find(is_given).or(tokens.first())
     };
     chosen.map_or(Caller::Main, |token| Caller::Holder(*token))
+}
+
+/// Who makes the things of an entity, and the examples that write.
+pub(super) fn owner(target: &Target) -> Caller {
+    caller(target, &[], Token::Write)
 }
 
 pub(super) fn read_call(target: &Target, name: &str, tool: &ReadTool) -> Call {
@@ -80,17 +89,48 @@ pub(super) async fn checked_schema(target: &Target, call: &Call) -> Outcome<Valu
     }
 }
 
+/// Makes a call, and says how long the server took. It waits past `--timeout` if it is `allowed` longer.
+pub(super) async fn timed(
+    target: &Target,
+    call: &Call,
+    allowed: Option<Duration>,
+) -> Outcome<(Result<ToolAnswer, Trouble>, Duration)> {
+    let session = call.session(target).await?;
+    let listed = session.definition_of(&call.tool).await.unwrap_or_default();
+    let request = call.adjust(
+        session
+            .tool_request(&call.tool, call.arguments.clone())
+            .await,
+    );
+    let request = request.timeout(target.config().timeout + allowed.unwrap_or_default());
+    target.permit(&request)?;
+    let started = Instant::now();
+    let reply = target.try_send(&request).await;
+    let time = started.elapsed();
+    let answer = reply.map(|reply| ToolAnswer {
+        tool: call.tool.clone(),
+        reply,
+    });
+    if let Ok(answer) = &answer {
+        audit::inspect_call(target, &listed, &request, answer).await;
+    }
+    Ok((answer, time))
+}
+
 /// Checks each write tool in turn, with the arguments known to be valid.
 pub(super) async fn each_write(
     target: &Target,
     check: impl AsyncFn(&Target, &WriteTool, &Log) -> Outcome,
 ) -> Outcome {
+    let _turn = turns::side_by_side(target).await;
     let mut outcomes = Vec::new();
     for (name, tool) in &contract(target)?.writes {
         let one = async |target: &Target| {
             let log = log(target, name, tool)?;
             checked_schema(target, &log.entry(&target.marker())).await?;
-            check(target, tool, &log).await
+            aftermath::before_a_write(target, &log).await?;
+            let outcome = check(target, tool, &log).await;
+            aftermath::unless_full_of_leftovers(target, &log, outcome).await
         };
         outcomes.push(target.about(name, one).await);
     }

@@ -1,5 +1,10 @@
 //! The contract file.
 
+mod entity;
+mod example;
+mod path;
+mod template;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -7,6 +12,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml::Spanned;
 
+pub(crate) use self::entity::{Entity, FieldPaths, ID, List, Missing, Next};
+pub(crate) use self::example::Example;
+pub(crate) use self::path::AnswerPath;
+pub(crate) use self::template::{Place, Template};
 use super::UserFile;
 use crate::model::{UsageError, nearest};
 use crate::secret::Token;
@@ -21,6 +30,8 @@ pub struct Contract {
     pub(crate) path: PathBuf,
     pub(crate) reads: BTreeMap<String, ReadTool>,
     pub(crate) writes: BTreeMap<String, WriteTool>,
+    pub(crate) entities: BTreeMap<String, Entity>,
+    pub(crate) examples: Vec<Example>,
 }
 
 #[derive(Deserialize)]
@@ -31,18 +42,25 @@ struct Document {
     read: BTreeMap<Spanned<String>, ReadTool>,
     #[serde(default)]
     write: BTreeMap<Spanned<String>, WriteTool>,
+    #[serde(default)]
+    entity: BTreeMap<Spanned<String>, Entity>,
+    #[serde(default)]
+    call: Vec<Spanned<Example>>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a [read.TOOL] table")]
 pub(crate) struct ReadTool {
     /// Empty makes no claim about access.
     #[serde(default)]
     pub(crate) tokens: Vec<Token>,
-    #[serde(default, deserialize_with = "json_arguments")]
+    #[serde(default, deserialize_with = "json_table")]
     pub(crate) arguments: Map<String, Value>,
     pub(crate) lookup: Option<String>,
     pub(crate) hash: Option<Spanned<Hash>>,
+    /// The arguments that get generated values.
+    #[serde(default)]
+    pub(crate) vary: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -54,11 +72,11 @@ pub(crate) struct Hash {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a [write.TOOL] table")]
 pub(crate) struct WriteTool {
     #[serde(default)]
     pub(crate) tokens: Vec<Token>,
-    #[serde(deserialize_with = "json_arguments")]
+    #[serde(deserialize_with = "json_table")]
     pub(crate) arguments: Map<String, Value>,
     pub(crate) seen_in: Spanned<String>,
 }
@@ -73,6 +91,7 @@ impl Contract {
         if file.text.trim().is_empty() {
             return Err(file.error("the file is empty. `mcp-conform init URL` drafts a contract"));
         }
+        check_brackets(file)?;
         let document: Document = file.toml()?;
         if let Some(version) = document
             .version
@@ -130,12 +149,86 @@ impl Contract {
                 return Err(file.error_at(name.span(), message));
             }
         }
+        document.check_entities_and_examples(file)?;
         Ok(Self {
             path: path.to_owned(),
             reads: unspanned(document.read),
             writes: unspanned(document.write),
+            entities: unspanned(document.entity),
+            examples: document.call.into_iter().map(Spanned::into_inner).collect(),
         })
     }
+}
+
+impl Document {
+    fn check_entities_and_examples(&self, file: &UserFile) -> Result<(), UsageError> {
+        let mut writers: Vec<_> = self
+            .write
+            .keys()
+            .map(|name| name.get_ref().as_str())
+            .collect();
+        for (name, entity) in &self.entity {
+            entity
+                .check()
+                .map_err(|(span, message)| file.error_at(span, message))?;
+            // One tool may do both, as its arguments say.
+            let only_writes = |tool: &&str| !entity.reading_tools().any(|it| it == *tool);
+            writers.extend(entity.writing_tools().filter(only_writes));
+            if let Some(tool) = writers.iter().find(|tool| self.read.contains_key(**tool)) {
+                let message = format!(
+                    "`{tool}` is under [read] too, where it would be called without --allow-writes"
+                );
+                return Err(file.error_at(name.span(), message));
+            }
+        }
+        let is_undeclared = |call: &&Spanned<Example>| {
+            !call.get_ref().writes && writers.contains(&call.get_ref().tool.as_str())
+        };
+        match self.call.iter().find(is_undeclared) {
+            Some(call) => {
+                let message = format!(
+                    "the contract says that `{}` writes. Add `writes = true`, or this would be called without --allow-writes",
+                    call.get_ref().tool
+                );
+                Err(file.error_at(call.span(), message))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// One pair of brackets or two is the commonest slip, and serde's words for it name neither.
+fn check_brackets(file: &UserFile) -> Result<(), UsageError> {
+    let tables: BTreeMap<Spanned<String>, toml::Value> = file.toml()?;
+    for (kind, value) in &tables {
+        let is_a_list = |(_, member): &(&String, &toml::Value)| member.is_array();
+        let what = if kind.get_ref() == "entity" {
+            "NAME"
+        } else {
+            "TOOL"
+        };
+        let message = match (kind.get_ref().as_str(), value) {
+            ("call", toml::Value::Table(_)) => {
+                "write [[call]], with two pairs of brackets, and the tool's name as `tool`".into()
+            }
+            ("read" | "write" | "entity", toml::Value::Array(_)) => {
+                format!("write [{kind}.{what}], with one pair of brackets, not [[{kind}]]")
+            }
+            ("read" | "write" | "entity", toml::Value::Table(members))
+                if let Some((name, _)) = members.iter().find(is_a_list) =>
+            {
+                let line = format!("[[{kind}.{name}]]");
+                let at = file.text.find(&line).unwrap_or(kind.span().start);
+                let message = format!(
+                    "write [{kind}.{what}], with one pair of brackets, not {line}. Several calls of one tool are [[call]] tables"
+                );
+                return Err(file.error_at(at..at, message));
+            }
+            _ => continue,
+        };
+        return Err(file.error_at(kind.span(), message));
+    }
+    Ok(())
 }
 
 fn unspanned<T>(tools: BTreeMap<Spanned<String>, T>) -> BTreeMap<String, T> {
@@ -146,7 +239,7 @@ fn unspanned<T>(tools: BTreeMap<Spanned<String>, T>) -> BTreeMap<String, T> {
 }
 
 /// TOML has dates and JSON has none, so an unquoted date is sent as its text.
-fn json_arguments<'de, D: serde::Deserializer<'de>>(
+fn json_table<'de, D: serde::Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Map<String, Value>, D::Error> {
     fn members(table: toml::Table) -> Map<String, Value> {
@@ -186,8 +279,33 @@ mod tests {
     }
 
     #[test]
+    fn an_id_that_the_caller_chooses_can_be_written_in_several_ways() {
+        for (create, id, get, key) in [
+            ("{id}", "", "{id}", Some("id")),
+            ("{slug}", "id = '{slug}'", "{id}", Some("slug")),
+            ("{slug}", "id = 'notes.0.name'", "{id}", Some("slug")),
+            ("{slug}", "", "{slug}", Some("slug")),
+            ("{slug}", "id = 'note.id'", "{id}", None),
+        ] {
+            let text = format!(
+                "[entity.a.create]\ntool = 'c'\narguments.name = '{create}'\n{id}\n[entity.a.get]\ntool = 'g'\narguments.name = '{get}'"
+            );
+            assert_eq!(
+                parse(&text).unwrap().entities["a"].key().as_deref(),
+                key,
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
     fn each_mistake_gets_its_line_and_a_cure() {
         let write = "[read.list]\n[write.add]\n";
+        let entity = |rest: &str| {
+            format!(
+                "[entity.note]\ncreate = {{ tool = 'add', arguments.text = '{{text}}' }}\n{rest}"
+            )
+        };
         for (text, expected) in [
             ("\n".to_owned(), "the file is empty"),
             (
@@ -221,6 +339,55 @@ mod tests {
             (
                 "[read.add]\n[write.add]\narguments.a = '{marker}'\nseen_in = 'add'".into(),
                 "line 2: `add` is under [read] too",
+            ),
+            (
+                "[read.a]\n[[read.get]]".into(),
+                "line 2: write [read.TOOL], with one pair of brackets, not [[read.get]]",
+            ),
+            (
+                "[[entity]]".into(),
+                "line 1: write [entity.NAME], with one pair",
+            ),
+            (
+                "[call]\ntool = 'a'".into(),
+                "line 1: write [[call]], with two pairs",
+            ),
+            (
+                "[[call]]\ntool = 'a'\nwithin = 'soon'".into(),
+                "line 3: `within` takes a time",
+            ),
+            (
+                "[read.a]\ntokens = ['other']".into(),
+                "line 2: unknown value `other`",
+            ),
+            (entity(""), "line 2: give the entity a `get` or a `list`"),
+            (
+                entity("get = 'open'"),
+                "line 3: invalid type: string \"open\", expected a table, as in",
+            ),
+            (
+                entity("get = { tool = 'g', arguments.id = '{di}' }"),
+                "line 3: there is no {di} in `create`. The nearest is {id}",
+            ),
+            (
+                entity("list = { tool = 'l', fields.txet = 't' }"),
+                "line 3: there is no {txet} in `create` or `update`. The nearest is {text}",
+            ),
+            (
+                entity("list.tool = 'l'\ndelete = { tool = 'd', arguments.all = true }"),
+                "line 4: put {id} in the arguments",
+            ),
+            (
+                entity("list.tool = 'l'\nupdate = { tool = 'u', arguments.text = '{text}' }"),
+                "line 4: put {id} in the arguments",
+            ),
+            (
+                entity("list.tool = 'l'\n[read.add]"),
+                "line 1: `add` is under [read] too",
+            ),
+            (
+                entity("list.tool = 'l'\n[[call]]\ntool = 'add'"),
+                "line 4: the contract says that `add` writes",
             ),
         ] {
             let error = parse(&text).unwrap_err();
