@@ -20,8 +20,8 @@ split() {
     rm "$reports/words"
 }
 
-# GitHub does not enforce `required`.
-[ -n "$INPUT_URL" ] || finish 2 "The url input is empty."
+[ -n "$INPUT_URL$INPUT_STDIO$INPUT_CONFIG$INPUT_ARGS" ] || [ -f mcp-conform.toml ] ||
+    finish 2 "The url input is empty, and there is no stdio input and no mcp-conform.toml."
 command=${INPUT_COMMAND:-run}
 [ "$command" = check ] || [ "$command" = run ] || finish 2 "The command input must be check or run."
 split "$INPUT_ARGS"
@@ -30,7 +30,12 @@ split "$INPUT_DIFF_ARGS"
 diff=(diff "${words[@]}" --format markdown)
 [ -z "$INPUT_BASELINE" ] || run+=("--baseline=$INPUT_BASELINE")
 [ -z "$INPUT_CONTRACT" ] || run+=("--contract=$INPUT_CONTRACT")
-[ -z "$INPUT_SPAWN" ] || { run+=("--spawn=$INPUT_SPAWN") && diff+=("--spawn=$INPUT_SPAWN"); }
+connection=()
+for pair in "spawn=$INPUT_SPAWN" "stdio=$INPUT_STDIO" "config=$INPUT_CONFIG" "profile=$INPUT_PROFILE" \
+    "token-header=$INPUT_TOKEN_HEADER" "consent=$INPUT_CONSENT" "grant=$INPUT_GRANT"; do
+    [ -z "${pair#*=}" ] || connection+=("--$pair")
+done
+[ "$INPUT_OAUTH" != true ] || connection+=(--oauth)
 
 program=$INPUT_BINARY
 if [ -z "$program" ]; then
@@ -39,23 +44,24 @@ if [ -z "$program" ]; then
     # mostly waits for the network, so an optimised build would not win back its time.
     [ -x "$program" ] || (
         cd "$GITHUB_ACTION_PATH"
-        unset INPUT_TOKEN INPUT_WRITE_TOKEN MCP_TOKEN MCP_WRITE_TOKEN MCP_OTHER_TOKEN
+        unset INPUT_TOKEN INPUT_WRITE_TOKEN INPUT_CLIENT_SECRET MCP_TOKEN MCP_WRITE_TOKEN MCP_OTHER_TOKEN MCP_CLIENT_SECRET
         cargo install --locked --debug --quiet --path . --root "$RUNNER_TEMP/mcp-conform"
     ) || finish 3 "Could not build mcp-conform. It needs Rust 1.95 or later, or the binary input."
 fi
 command -v "$program" >/dev/null || finish 2 "The binary input names no program."
 export MCP_TOKEN=${INPUT_TOKEN:-$MCP_TOKEN} MCP_WRITE_TOKEN=${INPUT_WRITE_TOKEN:-$MCP_WRITE_TOKEN}
+export MCP_CLIENT_ID=${INPUT_CLIENT_ID:-$MCP_CLIENT_ID} MCP_CLIENT_SECRET=${INPUT_CLIENT_SECRET:-$MCP_CLIENT_SECRET}
 
 # The reports quote the server, whose words the runner must not take for its own commands.
 resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$resume"
 code=0
-"$program" "${run[@]}" -- "$INPUT_URL" || code=$?
+"$program" "${run[@]}" "${connection[@]}" -- ${INPUT_URL:+"$INPUT_URL"} || code=$?
 [ ! -f "$reports/report.md" ] || cat "$reports/report.md" >>"$GITHUB_STEP_SUMMARY"
 
 if [ -n "$INPUT_SNAPSHOT" ] && [ "$code" -le 3 ]; then
     diff_code=0
-    "$program" "${diff[@]}" -- "$INPUT_SNAPSHOT" "$INPUT_URL" >"$reports/diff.md" || diff_code=$?
+    "$program" "${diff[@]}" "${connection[@]}" -- "$INPUT_SNAPSHOT" ${INPUT_URL:+"$INPUT_URL"} >"$reports/diff.md" || diff_code=$?
     [ -s "$reports/diff.md" ] || echo "## mcp-conform diff: could not compare; see the log" >"$reports/diff.md"
     { echo && cat "$reports/diff.md"; } | tee -a "$GITHUB_STEP_SUMMARY"
     # A failure outranks whatever could not run.

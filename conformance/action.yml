@@ -6,8 +6,13 @@ branding:
 
 inputs:
   url:
-    description: The endpoint, as in http://127.0.0.1:8000/mcp
-    required: true
+    description: The endpoint, as in http://127.0.0.1:8000/mcp. With no target, mcp-conform.toml gives it.
+  stdio:
+    description: In place of url, a shell command that starts a server on standard input and output
+  config:
+    description: A config file, in place of mcp-conform.toml
+  profile:
+    description: The [profile.NAME] table of that file to use
   command:
     description: "`check` fails only for what would hurt someone. `run` holds the server to the letter of the specification."
     default: run
@@ -15,6 +20,18 @@ inputs:
     description: The bearer token, or the read token. The default is MCP_TOKEN.
   write-token:
     description: The write token. The default is MCP_WRITE_TOKEN.
+  token-header:
+    description: The header that takes the bare tokens, as in X-API-Key
+  oauth:
+    description: "`true` signs in. `consent` and `grant` imply it."
+  consent:
+    description: A shell command that approves the request at $MCP_AUTHORIZE_URL
+  grant:
+    description: "`client-credentials` signs in with no consent"
+  client-id:
+    description: A client that was registered beforehand. The default is MCP_CLIENT_ID.
+  client-secret:
+    description: Its secret. The default is MCP_CLIENT_SECRET.
   spawn:
     description: A shell command that starts the server, which is stopped afterwards
   baseline:
@@ -50,6 +67,15 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         INPUT_URL: ${{ inputs.url }}
+        INPUT_STDIO: ${{ inputs.stdio }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_PROFILE: ${{ inputs.profile }}
+        INPUT_TOKEN_HEADER: ${{ inputs.token-header }}
+        INPUT_OAUTH: ${{ inputs.oauth }}
+        INPUT_CONSENT: ${{ inputs.consent }}
+        INPUT_GRANT: ${{ inputs.grant }}
+        INPUT_CLIENT_ID: ${{ inputs.client-id }}
+        INPUT_CLIENT_SECRET: ${{ inputs.client-secret }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_WRITE_TOKEN: ${{ inputs.write-token }}

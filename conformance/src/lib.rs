@@ -35,13 +35,13 @@ mod diff;
 
 pub mod cli;
 
-pub use config::{Artifacts, Config, Contract, Progress};
+pub use config::{Artifacts, Config, Contract, GrantType, Progress, SignIn};
 pub use engine::{Case, Effect, Runs, Suite, Target};
 pub use mcp::{Feature, Listing, Session, ToolAnswer, expect_decodable};
 pub use model::{
     Client, Consequence, Evidence, Exception, Finding, Impact, Level, NOBODY, Outcome, Policy,
-    Prerequisite, Report, Requirement, Revision, StatedBy, Stop, UsageError, all, breaks, expect,
-    expect_eq, harm, risk,
+    Prerequisite, Report, Requirement, Revision, StatedBy, Stop, Transport, UsageError, all,
+    breaks, expect, expect_eq, harm, risk,
 };
 pub use runner::run;
 pub use secret::{Secret, Token};

@@ -1,7 +1,7 @@
 //! A user's shell command and its descendants, which cannot outlive the harness.
 
 use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, PipeReader, Read};
+use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -30,15 +30,44 @@ pub(crate) struct Process {
 
 impl Process {
     pub(crate) fn start(script: &str) -> io::Result<Self> {
+        Self::start_with(script, [])
+    }
+
+    /// With these variables beside the harness's own.
+    pub(crate) fn start_with<'v>(
+        script: &str,
+        variables: impl IntoIterator<Item = (&'v str, &'v str)>,
+    ) -> io::Result<Self> {
         let (pipe, writer) = io::pipe()?;
-        let output = Lines::default();
-        let lines = Arc::clone(&output);
-        let reader = thread::Builder::new().spawn(move || keep_last_lines(pipe, &lines))?;
         let mut command = shell(script);
         command
+            .envs(variables)
             .stdin(Stdio::null())
             .stdout(writer.try_clone()?)
             .stderr(writer);
+        Self::launch(command, pipe)
+    }
+
+    /// Also returns its standard input and output. Only standard error is kept.
+    pub(crate) fn start_piped<'v>(
+        script: &str,
+        variables: impl IntoIterator<Item = (&'v str, &'v str)>,
+    ) -> io::Result<(Self, PipeWriter, PipeReader)> {
+        let ((stdin, input), (output, stdout), (pipe, stderr)) =
+            (io::pipe()?, io::pipe()?, io::pipe()?);
+        let mut command = shell(script);
+        command
+            .envs(variables)
+            .stdin(stdin)
+            .stdout(stdout)
+            .stderr(stderr);
+        Ok((Self::launch(command, pipe)?, input, output))
+    }
+
+    fn launch(command: Command, pipe: PipeReader) -> io::Result<Self> {
+        let output = Lines::default();
+        let lines = Arc::clone(&output);
+        let reader = thread::Builder::new().spawn(move || keep_last_lines(pipe, &lines))?;
         let mut group = spawn_group(command)?;
         let watchdog = cfg!(unix).then(|| watch(&group)).transpose();
         let watchdog = watchdog.inspect_err(|_| drop(group.kill()))?;
@@ -58,7 +87,7 @@ impl Process {
         loop {
             match self.exit_status() {
                 Some(status) => return status,
-                None => sleep(POLL).await,
+                None => sleep(POLL / 5).await,
             }
         }
     }
@@ -160,6 +189,7 @@ fn keep_last_lines(pipe: PipeReader, lines: &Lines) {
         if lines.len() == MAX_LINES {
             lines.pop_front();
         }
-        lines.push_back(String::from_utf8_lossy(&line).trim_end().to_owned());
+        let plain = anstream::adapter::strip_str(&String::from_utf8_lossy(&line)).to_string();
+        lines.push_back(plain.trim_end().replace('\t', "    "));
     }
 }

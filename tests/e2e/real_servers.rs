@@ -34,7 +34,7 @@ async fn judge(sdk: &SdkServer) -> Result<Report> {
 }
 
 /// One line for each failure and warning, with the revisions that have it.
-fn findings(report: &Report) -> String {
+pub fn findings(report: &Report) -> String {
     let mut revisions = BTreeMap::<_, Vec<_>>::new();
     for case in &report.cases {
         if let (Verdict::Fail | Verdict::Warn, Some(revision)) = (case.outcome, case.revision) {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use conformance::suites::MCP;
-use conformance::{Consequence, Evidence, Impact};
+use conformance::{Consequence, Evidence, Impact, Transport};
 
 use crate::evidence;
 use crate::proof::Run;
@@ -38,7 +38,10 @@ pub fn assert_impacts_follow_the_evidence(runs: &[Run]) {
             }
         }
     }
-    for case in MCP.cases() {
+    for case in MCP
+        .cases()
+        .filter(|case| case.requirement.only_over != Some(Transport::Stdio))
+    {
         for consequence in case.requirement.consequences() {
             if consequence.evidence == Evidence::RealClients && !shown.contains(&consequence) {
                 writeln!(

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Program;
 use crate::engine::{Case, Effect, Runs, Suite};
-use crate::model::{Client, Consequence, Impact, Revision, UsageError};
+use crate::model::{Client, Consequence, Impact, Revision, Transport, UsageError};
 use crate::runner::{no_such_case, select};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -88,6 +88,7 @@ fn record(suite: &Suite, case: &Case) -> Value {
         "source": suite.source_of(case),
         "revisions": revisions,
         "effect": case.effect,
+        "only_over": rule.only_over,
         "impact": consequence.impact,
         "clients": consequence.clients,
         "hurts": consequence.hurts,
@@ -154,6 +155,17 @@ fn write_explanation(
         "  source     {}\n  revisions  {revisions}\n  effect     {effect}",
         suite.source_of(case)
     )?;
+    if let Some(transport) = rule.only_over {
+        writeln!(
+            f,
+            "  transport  only {}",
+            if transport == Transport::Http {
+                "HTTP"
+            } else {
+                "stdio"
+            }
+        )?;
+    }
     write_consequence(f, &rule.consequence())?;
     for exception in rule.exceptions {
         writeln!(f, "\n  Except when {}:", exception.when)?;
@@ -162,7 +174,17 @@ fn write_explanation(
         }
         write_consequence(f, &exception.consequence)?;
     }
-    writeln!(f, "\n  run: {program} check URL{flags} --case {}", case.id)
+    let target = match (rule.only_over, suite.name) {
+        (Some(Transport::Stdio), _) => "--stdio COMMAND",
+        (_, "oauth") => "URL --oauth",
+        (_, "snapshot") => "URL --snapshot FILE",
+        _ => "URL",
+    };
+    writeln!(
+        f,
+        "\n  run: {program} check {target}{flags} --case {}",
+        case.id
+    )
 }
 
 fn write_consequence(f: &mut Formatter<'_>, consequence: &Consequence) -> fmt::Result {

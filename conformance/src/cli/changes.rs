@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use globset::{Glob, GlobSet};
 
+use super::Program;
 use super::connection::{Access, Connection};
 use super::output::{Replacement, note, try_print};
-use super::spawn::{Halt, Spawn};
-use super::{EXIT_COULD_NOT_RUN, Program};
+use super::spawn::{Halt, Spawn, give_up};
 use crate::config::Config;
 use crate::diff::{Snapshot, capture, compare};
 use crate::model::UsageError;
@@ -25,6 +25,7 @@ Exit codes:
 pub(super) const DIFF_HELP: &str = "\
 Examples:
   mcp-conform diff mcp-snapshot.json http://127.0.0.1:8000/mcp --spawn 'npm start'
+  mcp-conform diff mcp-snapshot.json --stdio 'node server.js'
   mcp-conform diff old.json new.json --ignore 'resource *'
 
 Exit codes:
@@ -81,8 +82,10 @@ enum Format {
 pub(super) struct DiffArguments {
     /// What clients know: a snapshot file, or a server's URL
     old: String,
-    /// What they would get: a snapshot file, or a server's URL, which --spawn is for
-    new: String,
+    /// What they would get: a snapshot file, or a server's URL, which --spawn is for [default: the
+    /// target of --stdio, --from or mcp-conform.toml]
+    #[arg(id = "endpoint", value_name = "NEW", conflicts_with_all = ["stdio", "from"])]
+    new: Option<String>,
     /// Leave out the subjects that match, as in 'resource *' or 'tool debug_*' (repeatable)
     #[arg(long, value_name = "GLOB")]
     ignore: Vec<Glob>,
@@ -105,8 +108,8 @@ impl DiffArguments {
         let ignored =
             GlobSet::new(&self.ignore).map_err(|error| UsageError(format!("--ignore: {error}")))?;
         let (old, new) = (
-            self.source(&self.old, program)?,
-            self.source(&self.new, program)?,
+            self.source(Some(&self.old), program)?,
+            self.source(self.new.as_deref(), program)?,
         );
         if self.spawn.command.is_some() && matches!(new, Source::File(_)) {
             return Err(UsageError(
@@ -137,11 +140,12 @@ impl DiffArguments {
         Ok(u8::from(!changes.are_compatible()))
     }
 
-    fn source(&self, name: &str, program: &Program<'_>) -> Result<Source, UsageError> {
-        Ok(if name.contains("://") {
-            Source::Server(self.access.config(name, program.name)?.into())
-        } else {
-            Source::File(Snapshot::load(name.as_ref())?.into())
+    fn source(&self, name: Option<&str>, program: &Program<'_>) -> Result<Source, UsageError> {
+        Ok(match name {
+            Some(path) if !path.contains("://") => {
+                Source::File(Snapshot::load(path.as_ref())?.into())
+            }
+            url => Source::Server(self.access.config(url, program.name)?.into()),
         })
     }
 }
@@ -166,15 +170,4 @@ async fn take(
         None => work.await,
     };
     captured?.map_err(Halt::NoServer)
-}
-
-fn give_up(halt: Halt, what: &str) -> Result<u8, UsageError> {
-    match halt {
-        Halt::Usage(error) => Err(error),
-        Halt::Signal(code) => Ok(code),
-        Halt::NoServer(why) => {
-            note(format_args!("error: {what}: {why}"));
-            Ok(EXIT_COULD_NOT_RUN)
-        }
-    }
 }

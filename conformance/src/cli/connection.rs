@@ -1,12 +1,17 @@
 //! The arguments and variables that say how to reach a server.
 
-use std::env::{self, VarError};
+use std::env;
+use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use jiff::SignedDuration;
 
+use super::mcp_json::Entry;
 use super::output::note;
-use crate::config::Config;
+use super::sign_in::SignInFlags;
+use super::variables::{inherited_secrets, secret, token, without_scheme};
+use crate::config::{Config, Progress};
 use crate::model::{Revision, UsageError};
 use crate::secret::{Secret, Token};
 
@@ -17,16 +22,16 @@ const ACCESS_HEADERS: [(&str, &str); 2] = [
 
 #[derive(clap::Args)]
 pub(super) struct Connection {
-    /// The endpoint, as in https://example.com/mcp
-    #[arg(help_heading = None)]
-    url: String,
+    /// The endpoint, as in https://example.com/mcp [default: the target in mcp-conform.toml]
+    #[arg(help_heading = None, id = "endpoint", value_name = "URL", conflicts_with_all = ["stdio", "from"])]
+    pub(super) url: Option<String>,
     #[command(flatten)]
-    access: Access,
+    pub(super) access: Access,
 }
 
 impl Connection {
     pub(super) fn config(&self, program: &str) -> Result<Config, UsageError> {
-        self.access.config(&self.url, program)
+        self.access.config(self.url.as_deref(), program)
     }
 }
 
@@ -34,33 +39,127 @@ impl Connection {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub(super) struct Access {
+    /// Start the server with this shell command, and talk to it on standard input and output
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["url", "from"])]
+    stdio: Option<String>,
+    /// Take the target from a client's settings, such as .mcp.json
+    #[arg(long, value_name = "FILE", conflicts_with = "url")]
+    from: Option<PathBuf>,
+    /// The server in that file, if it has several
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
+    /// Read the target and any flags from this file [default: mcp-conform.toml, if no target is given]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Add the file's [profile.NAME] table
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// How that file gives the endpoint
+    #[arg(long, hide = true)]
+    url: Option<String>,
     /// Use only this protocol revision (repeatable) [default: each one that the server speaks]
     #[arg(long, value_name = "DATE")]
     revision: Vec<Revision>,
+    /// Send the bare tokens in this header, as in X-API-Key, in place of Authorization: Bearer
+    #[arg(long, value_name = "HEADER")]
+    token_header: Option<String>,
+    /// The variable that holds the token [default: MCP_TOKEN]
+    #[arg(long, value_name = "VARIABLE")]
+    token_env: Option<String>,
+    /// The variable that holds the write token [default: MCP_WRITE_TOKEN]
+    #[arg(long, value_name = "VARIABLE")]
+    write_token_env: Option<String>,
+    /// The variable that holds the second user's token [default: MCP_OTHER_TOKEN]
+    #[arg(long, value_name = "VARIABLE")]
+    other_token_env: Option<String>,
     /// Send a header whose value is in an environment variable (repeatable)
     #[arg(long, value_name = "HEADER=VARIABLE")]
     header_env: Vec<String>,
     /// Time limit of one request
     #[arg(long, default_value = "10s", value_name = "TIME", value_parser = duration)]
     timeout: Duration,
+    /// How long the server of --spawn or --stdio may take to start
+    #[arg(long, default_value = "2m", value_name = "TIME", value_parser = duration)]
+    spawn_timeout: Duration,
     /// Send tokens over plain HTTP even though the host is not loopback
     #[arg(long)]
     allow_http: bool,
+    #[command(flatten)]
+    pub(super) sign_in: SignInFlags,
 }
 
 impl Access {
-    pub(super) fn config(&self, url: &str, program: &str) -> Result<Config, UsageError> {
-        let mut config = Config::new(url)?;
+    pub(super) fn entry(&self) -> Result<Option<Entry>, UsageError> {
+        if self.from.is_none() && self.server.is_some() {
+            return Err(UsageError(
+                "--server names a server in a file, so it needs --from FILE".into(),
+            ));
+        }
+        self.from
+            .as_ref()
+            .map(|path| Entry::load(path, self.server.as_deref()))
+            .transpose()
+    }
+
+    /// For `url`, or else for the target that the flags name.
+    pub(super) fn config(&self, url: Option<&str>, program: &str) -> Result<Config, UsageError> {
+        let mut config = match (url.or(self.url.as_deref()), &self.stdio, self.entry()?) {
+            (Some(url), ..) => Config::new(url)?,
+            (_, Some(command), _) => Config::over_stdio(command)?,
+            (.., Some(entry)) => entry.config()?,
+            _ => return Err(UsageError("there is no target. Give a URL or --stdio COMMAND, or put one in mcp-conform.toml, which `init --write-config` writes".into())),
+        };
         config.program = program.to_owned();
-        config.token = token(Token::Read)?;
-        config.write_token = token(Token::Write)?;
-        config.other_token = token(Token::Other)?;
         config.revisions = self.revision.clone();
         config.timeout = self.timeout;
+        config.spawn_timeout = self.spawn_timeout;
         config.allow_http = self.allow_http;
+        config.token_header = self.token_header.clone();
+        config.oauth = self.sign_in.settings()?;
         config.certificates = env::var_os("SSL_CERT_FILE")
             .filter(|path| !path.is_empty())
             .map(Into::into);
+        config.on_progress = Rc::new(|progress| {
+            if let Progress::Notice(text) = progress {
+                note(text);
+            }
+        });
+        match config.stdio {
+            // It inherits these anyway. Naming them keeps them out of what it is quoted as saying.
+            Some(_) => drop(config.stdio_variables.splice(..0, inherited_secrets())),
+            None => self.add_tokens(&mut config)?,
+        }
+        self.add_headers(&mut config)?;
+        config.check()?;
+        Ok(config)
+    }
+
+    fn add_tokens(&self, config: &mut Config) -> Result<(), UsageError> {
+        let mut read = |kind: Token, flag: &'static str, chosen: &Option<String>| {
+            let Some(variable) = chosen else {
+                return token(kind.variable());
+            };
+            config.token_variables.push((flag, variable.clone()));
+            // The message does not repeat the argument, in case the user put the secret itself there.
+            let unset = || {
+                UsageError(format!(
+                    "the variable that --{flag} names is empty or not set"
+                ))
+            };
+            token(variable)?.ok_or_else(unset).map(Some)
+        };
+        let tokens = [
+            read(Token::Read, "token-env", &self.token_env)?,
+            read(Token::Write, "write-token-env", &self.write_token_env)?,
+            read(Token::Other, "other-token-env", &self.other_token_env)?,
+        ];
+        let from_the_file = config.token.take();
+        [config.token, config.write_token, config.other_token] = tokens;
+        config.token = config.token.take().or(from_the_file);
+        Ok(())
+    }
+
+    fn add_headers(&self, config: &mut Config) -> Result<(), UsageError> {
         for (header, variable) in ACCESS_HEADERS {
             config
                 .headers
@@ -79,48 +178,32 @@ impl Access {
                     "the variable that --header-env names for {header:?} is not set"
                 ))
             })?;
-            if header.eq_ignore_ascii_case("authorization") && config.token.is_none() {
-                // It is a token by another route, so the cases on tokens apply.
-                config.token = without_scheme(&value);
-            }
-            config.headers.push((header.to_owned(), value));
+            add_header(config, header, value);
             config
                 .header_variables
                 .push((header.into(), variable.into()));
         }
-        config.check()?;
-        Ok(config)
+        // The token's own header must be missing from the cases that send no token.
+        let key = config.token_header.as_ref().and_then(|name| {
+            config
+                .headers
+                .iter()
+                .position(|(it, _)| it.eq_ignore_ascii_case(name))
+        });
+        if let Some(place) = key {
+            let (_, value) = config.headers.remove(place);
+            config.token.get_or_insert(value);
+        }
+        Ok(())
     }
 }
 
-fn token(token: Token) -> Result<Option<Secret>, UsageError> {
-    let (variable, given) = (token.variable(), secret(token.variable())?);
-    let bare = given.as_ref().and_then(without_scheme);
-    if bare.is_some() {
-        note(format_args!(
-            "{variable} starts with \"Bearer \", which is no part of a token, so that is left out."
-        ));
+pub(super) fn add_header(config: &mut Config, header: &str, value: Secret) {
+    if header.eq_ignore_ascii_case("authorization") && config.token.is_none() {
+        // It is a token by another route, so the cases on tokens apply.
+        config.token = without_scheme(&value);
     }
-    Ok(bare.or(given))
-}
-
-/// The token in the whole value of a bearer's `Authorization` header.
-fn without_scheme(value: &Secret) -> Option<Secret> {
-    let (scheme, token) = value.expose().split_once(' ')?;
-    scheme
-        .eq_ignore_ascii_case("bearer")
-        .then(|| Secret::new(token.trim()))
-}
-
-/// CI sets a missing secret to "", and a pasted one often ends in a line break.
-fn secret(variable: &str) -> Result<Option<Secret>, UsageError> {
-    match env::var(variable) {
-        Ok(value) => Ok(Some(value.trim())
-            .filter(|value| !value.is_empty())
-            .map(Secret::new)),
-        Err(VarError::NotPresent) => Ok(None),
-        Err(VarError::NotUnicode(_)) => Err(UsageError(format!("{variable} is not UTF-8 text"))),
-    }
+    config.headers.push((header.to_owned(), value));
 }
 
 /// `500ms`, `10s`, `1m30s`, or bare seconds.

@@ -2,23 +2,29 @@
 
 mod catalogue;
 mod changes;
+mod config_file;
 mod connection;
 mod init;
+mod mcp_json;
 mod output;
 mod progress;
 mod reports;
 mod run;
+mod sign_in;
 mod signals;
 mod spawn;
+mod variables;
 
+use std::env;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::output::{note, print};
 use crate::engine::Suite;
 use crate::model::UsageError;
-use crate::suites;
+use crate::{diff, suites};
 
 const EXIT_USAGE: u8 = 2;
 const EXIT_COULD_NOT_RUN: u8 = 3;
@@ -27,6 +33,8 @@ Environment:
   MCP_TOKEN        The bearer token: the read token, or the only one
   MCP_WRITE_TOKEN  The write token, if the server has one
   MCP_OTHER_TOKEN  A second user's token, for a contract's private entities
+  MCP_CLIENT_ID, MCP_CLIENT_SECRET
+                   For --oauth, a client that was registered beforehand
   CF_ACCESS_CLIENT_ID, CF_ACCESS_CLIENT_SECRET
                    A Cloudflare Access service token
   SSL_CERT_FILE    A PEM file of certificate authorities to trust";
@@ -75,37 +83,49 @@ enum McpCommand {
     Suite(SuiteCommand),
     /// Print a draft contract for a server's tools, without calling any
     #[command(after_help = ENVIRONMENT)]
-    Init(init::Arguments),
+    Init(Box<init::Arguments>),
     /// Save a server's tools, schemas, resources and prompts, for `diff`
     #[command(after_help = format!("{ENVIRONMENT}\n\n{}", changes::SNAPSHOT_HELP))]
     Snapshot(Box<changes::SnapshotArguments>),
     /// Sort the changes between two snapshots or servers into breaking and compatible
     #[command(after_help = format!("{ENVIRONMENT}\n\n{}", changes::DIFF_HELP))]
     Diff(Box<changes::DiffArguments>),
+    /// Sign in once, and keep the grant for later runs with --oauth
+    #[command(after_help = ENVIRONMENT)]
+    Login(Box<sign_in::Arguments>),
+    /// Revoke the grant from `login`, and remove it
+    Logout(Box<sign_in::Arguments>),
 }
 
 struct Program<'a> {
     name: &'static str,
     suites: &'a [Suite],
     definition: clap::Command,
+    /// The command line, less what a config file added.
+    given: ArgMatches,
 }
 
 /// Runs `check`, `run`, `list`, `explain` or `completions` over `suites`, as the process's arguments say.
 pub fn main(name: &'static str, about: &'static str, suites: &[Suite]) -> ExitCode {
-    let (command, program) = parse::<SuiteCommand>(name, about, suites);
-    finish(command.execute(program))
+    finish(async {
+        let (command, program) = parse::<SuiteCommand>(name, about, suites)?;
+        command.execute(program).await
+    })
 }
 
 /// The `mcp-conform` program.
 pub fn mcp_conform() -> ExitCode {
-    let about = "Tells whether a remote MCP server is safe to release";
-    let (command, program) = parse::<McpCommand>("mcp-conform", about, suites::ALL);
-    finish(async move {
+    let about = "Tells whether an MCP server is safe to release";
+    let suites = [suites::ALL, &[diff::SNAPSHOT]].concat();
+    finish(async {
+        let (command, program) = parse::<McpCommand>("mcp-conform", about, &suites)?;
         match command {
             McpCommand::Suite(command) => command.execute(program).await,
             McpCommand::Init(arguments) => arguments.execute(&program).await,
             McpCommand::Snapshot(arguments) => arguments.execute(&program).await,
             McpCommand::Diff(arguments) => arguments.execute(&program).await,
+            McpCommand::Login(arguments) => arguments.login(&program).await,
+            McpCommand::Logout(arguments) => arguments.logout(&program).await,
         }
     })
 }
@@ -133,19 +153,35 @@ fn parse<'a, C: CommandFactory + FromArgMatches + Subcommand>(
     name: &'static str,
     about: &'static str,
     suites: &'a [Suite],
-) -> (C, Program<'a>) {
+) -> Result<(C, Program<'a>), UsageError> {
     let after = format!("Start with: {name} check URL\n\n{ENVIRONMENT}\n\n{CHECK_EXIT_CODES}");
     let definition = C::command().name(name).about(about).after_help(after);
-    let command =
-        C::from_arg_matches(&definition.clone().get_matches()).unwrap_or_else(|error| error.exit());
-    (
+    let mut arguments: Vec<_> = env::args_os().collect();
+    let given = definition.clone().get_matches_from(&arguments);
+    if let Some((subcommand, flags)) = given.subcommand()
+        && let (Some(check), Some(command)) = (
+            definition.find_subcommand("check"),
+            definition.find_subcommand(subcommand),
+        )
+    {
+        let end = arguments
+            .iter()
+            .position(|it| it == "--")
+            .unwrap_or(arguments.len());
+        let from_the_file = config_file::arguments(check, command, flags)?;
+        arguments.splice(end..end, from_the_file.into_iter().map(OsString::from));
+    }
+    let command = C::from_arg_matches(&definition.clone().get_matches_from(arguments))
+        .unwrap_or_else(|error| error.exit());
+    Ok((
         command,
         Program {
             name,
             suites,
             definition,
+            given,
         },
-    )
+    ))
 }
 
 fn finish(work: impl Future<Output = Result<u8, UsageError>>) -> ExitCode {

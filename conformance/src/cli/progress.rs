@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::output::note;
 use crate::config::{Config, Progress};
 
 const FIRST_LOG_LINE: Duration = Duration::from_secs(1);
@@ -24,6 +25,7 @@ impl ProgressDisplay {
         let next_line = Cell::new(FIRST_LOG_LINE);
         config.on_progress = Rc::new(move |progress| match progress {
             Progress::Started { cases } => bar.set_length(cases as u64),
+            Progress::Notice(text) => bar.suspend(|| note(text)),
             Progress::CaseEnded => bar.inc(1),
             Progress::Waiting {
                 what,

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use globset::Glob;
+
 use super::Program;
 use super::connection::{Connection, duration};
 use super::output::{Replacement, note};
@@ -11,6 +13,7 @@ use super::reports::ReportOptions;
 use super::spawn::{Halt, Spawn};
 use crate::baseline::Baseline;
 use crate::config::{Artifacts, Config, Contract, DEFAULT_MAX_WRITES};
+use crate::diff::{SNAPSHOT, Snapshot};
 use crate::model::{Client, Policy, Report, UsageError};
 use crate::runner::{Selection, could_not_run};
 
@@ -65,6 +68,12 @@ pub(super) struct Arguments {
     /// Hold the server's own tools to this TOML file; `init` drafts one
     #[arg(long, value_name = "FILE")]
     contract: Option<PathBuf>,
+    /// Also block on a change since this snapshot that is breaking, or cannot be classified
+    #[arg(long, value_name = "FILE")]
+    snapshot: Option<PathBuf>,
+    /// Leave out the changes whose subjects match, as in 'tool debug_*' (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    ignore: Vec<Glob>,
     /// Check that a context kernel serves the build in this folder
     #[arg(long, value_name = "ARTIFACTS_DIR")]
     expect: Option<PathBuf>,
@@ -195,6 +204,7 @@ impl Arguments {
             .iter()
             .chain(self.write_baseline.iter().flatten())
             .chain(&self.contract)
+            .chain(&self.snapshot)
     }
 
     fn config(&self, mut config: Config) -> Result<Config, UsageError> {
@@ -207,6 +217,15 @@ impl Arguments {
         config.seed = self.seed.unwrap_or(config.seed);
         config.expect = self.expect.as_deref().map(Artifacts::load).transpose()?;
         config.contract = self.contract.as_deref().map(Contract::load).transpose()?;
+        config.ignore = self.ignore.iter().map(Glob::to_string).collect();
+        if let Some(path) = &self.snapshot {
+            Snapshot::load(path)?;
+            config.snapshot = Some(path.clone());
+            // It was asked for, whichever other cases were.
+            for chosen in [&mut config.suites, &mut config.cases] {
+                chosen.extend((!chosen.is_empty()).then(|| SNAPSHOT.name.to_owned()));
+            }
+        }
         config.republish = self.republish.clone();
         config.settle = self.settle;
         config.idle = self.idle;

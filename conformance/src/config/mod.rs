@@ -3,6 +3,7 @@
 mod artifacts;
 mod clean_up;
 pub(crate) mod contract;
+mod sign_in;
 mod user_file;
 
 use std::path::PathBuf;
@@ -15,9 +16,10 @@ pub use self::artifacts::Artifacts;
 pub(crate) use self::artifacts::sha256;
 use self::clean_up::CleanUp;
 pub use self::contract::Contract;
+pub use self::sign_in::{GrantType, SignIn};
 pub(crate) use self::user_file::UserFile;
-use crate::model::{Policy, Revision, UsageError};
-use crate::secret::{Scrubber, Secret, Token};
+use crate::model::{Policy, Revision, Transport, UsageError};
+use crate::secret::{Scrubber, Secret, Token, secrets_in_command};
 
 /// A free Cloudflare account has 1,000 KV writes a day.
 pub(crate) const DEFAULT_MAX_WRITES: usize = 40;
@@ -36,13 +38,26 @@ pub enum Progress {
         so_far: Duration,
         limit: Duration,
     },
+    /// The user has to read this now. It is safe to print.
+    Notice(String),
 }
 
 /// The settings of one run. Start from [`Config::new`]; each field is a flag of `run` and `check`.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Config {
+    /// It is `stdio:` for a server on standard input and output.
     pub url: Url,
+    /// The shell command of such a server.
+    pub stdio: Option<String>,
+    /// Variables for that command, beside the harness's own.
+    pub stdio_variables: Vec<(String, Secret)>,
+    /// How long a server that the harness starts may take to answer.
+    pub spawn_timeout: Duration,
+    /// Has the harness sign in, and use that token in place of `token`.
+    pub oauth: Option<SignIn>,
+    /// The header that takes the bare tokens, in place of `Authorization: Bearer`.
+    pub token_header: Option<String>,
     pub token: Option<Secret>,
     pub write_token: Option<Secret>,
     /// A second user's token, for a contract's private entities.
@@ -73,6 +88,10 @@ pub struct Config {
     pub show_content: bool,
     pub expect: Option<Artifacts>,
     pub contract: Option<Contract>,
+    /// A snapshot that the server must stay compatible with.
+    pub snapshot: Option<PathBuf>,
+    /// Globs over the subjects of the changes to leave out.
+    pub ignore: Vec<String>,
     pub republish: Option<String>,
     pub timeout: Duration,
     pub settle: Duration,
@@ -80,6 +99,10 @@ pub struct Config {
     pub idle: Option<Duration>,
     /// The start of each rerun command.
     pub program: String,
+    /// For rerun commands: the words that named the target, if not its URL or its command.
+    pub(crate) named_by: Option<Vec<String>>,
+    /// For rerun commands: each token's flag and variable, if it is not the usual one.
+    pub(crate) token_variables: Vec<(&'static str, String)>,
     pub on_progress: Rc<dyn Fn(Progress)>,
     pub(crate) clean_up: Rc<CleanUp>,
 }
@@ -95,8 +118,31 @@ impl Config {
                     .into(),
             )
         })?;
+        Ok(Self::at(url))
+    }
+
+    /// For the server that this shell command starts, on its standard input and output.
+    pub fn over_stdio(command: &str) -> Result<Self, UsageError> {
+        let url = Url::parse("stdio:")
+            .ok()
+            .filter(|_| !command.trim().is_empty());
+        let url = url.ok_or_else(|| {
+            UsageError("--stdio needs a command, as in --stdio 'node server.js'".into())
+        })?;
         Ok(Self {
+            stdio: Some(command.to_owned()),
+            ..Self::at(url)
+        })
+    }
+
+    fn at(url: Url) -> Self {
+        Self {
             url,
+            stdio: None,
+            stdio_variables: Vec::new(),
+            spawn_timeout: Duration::from_secs(120),
+            oauth: None,
+            token_header: None,
             token: None,
             write_token: None,
             other_token: None,
@@ -116,14 +162,25 @@ impl Config {
             show_content: false,
             expect: None,
             contract: None,
+            snapshot: None,
+            ignore: Vec::new(),
             republish: None,
             timeout: Duration::from_secs(10),
             settle: Duration::from_secs(90),
             idle: None,
             program: "mcp-conform".into(),
+            named_by: None,
+            token_variables: Vec::new(),
             on_progress: Rc::new(|_| {}),
             clean_up: Rc::default(),
-        })
+        }
+    }
+
+    pub fn transport(&self) -> Transport {
+        match self.stdio {
+            Some(_) => Transport::Stdio,
+            None => Transport::Http,
+        }
     }
 
     pub fn secret(&self, token: Token) -> Option<&Secret> {
@@ -148,13 +205,31 @@ impl Config {
     }
 
     pub(crate) fn scrubber(&self) -> Scrubber {
-        Scrubber::new(self.secrets(), &self.url)
+        let scrubber = Scrubber::new(self.secrets(), &self.url);
+        // Reports repeat these commands.
+        let consent = self.oauth.iter().flat_map(|oauth| &oauth.consent);
+        let inline = self
+            .stdio
+            .iter()
+            .chain(consent)
+            .flat_map(|command| secrets_in_command(command));
+        inline.for_each(|secret| scrubber.learn(&secret));
+        scrubber
     }
 
     fn secrets(&self) -> impl Iterator<Item = &Secret> {
         let headers = self.headers.iter().map(|(_, value)| value);
         let tokens = [&self.token, &self.write_token, &self.other_token];
-        tokens.into_iter().flatten().chain(headers)
+        let client_secret = self.oauth.iter().flat_map(|oauth| &oauth.client_secret);
+        // A short value is a setting, and taking it out would spoil ordinary words.
+        let variables = self.stdio_variables.iter().map(|(_, value)| value);
+        let variables = variables.filter(|value| value.expose().len() >= 8);
+        tokens
+            .into_iter()
+            .flatten()
+            .chain(headers)
+            .chain(client_secret)
+            .chain(variables)
     }
 
     pub(crate) fn check(&self) -> Result<(), UsageError> {
@@ -165,21 +240,58 @@ impl Config {
             );
         }
         let in_the_clear = self.url.scheme() == "http" && !self.is_loopback();
-        if in_the_clear && self.secrets().next().is_some() && !self.allow_http {
+        if in_the_clear
+            && (self.oauth.is_some() || self.secrets().next().is_some())
+            && !self.allow_http
+        {
             return refuse(
                 "plain HTTP would expose your token. Use an https:// URL, or pass --allow-http"
                     .into(),
             );
         }
-        if [self.timeout, self.settle, self.idle.unwrap_or_default()]
-            .iter()
-            .any(|limit| *limit > Duration::from_secs(86_400))
+        if [
+            self.timeout,
+            self.settle,
+            self.spawn_timeout,
+            self.idle.unwrap_or_default(),
+        ]
+        .iter()
+        .any(|limit| *limit > Duration::from_secs(86_400))
         {
-            return refuse("--timeout, --settle and --idle can be a day at most".into());
+            return refuse(
+                "--timeout, --spawn-timeout, --settle and --idle can be a day at most".into(),
+            );
         }
         if self.contract.is_none() && self.suites.iter().any(|name| name == "contract") {
             return refuse("the contract suite needs --contract FILE. `init` drafts one".into());
         }
+        if self.suites.iter().any(|name| name == "oauth")
+            && !(self.oauth.is_some() && self.allow_writes)
+        {
+            return refuse("the oauth suite registers clients and spends grants, so it needs --oauth and --allow-writes".into());
+        }
+        if self.stdio.is_some()
+            && (self.oauth.is_some()
+                || self.token_header.is_some()
+                || !self.header_variables.is_empty())
+        {
+            return refuse("--oauth, --token-header and --header-env are for HTTP. A stdio server gets its secrets from the environment".into());
+        }
+        if self.oauth.is_some() && self.token_header.is_some() {
+            return refuse(
+                "--token-header is for a static key, and OAuth sends a bearer token. Give just one"
+                    .into(),
+            );
+        }
+        if self
+            .token_header
+            .as_ref()
+            .is_some_and(|name| http::HeaderName::try_from(name).is_err())
+        {
+            // The argument is not repeated, in case the key is in it.
+            return refuse("--token-header takes only a header's name, as in X-API-Key. The key goes in MCP_TOKEN".into());
+        }
+        self.oauth.iter().try_for_each(SignIn::check)?;
         if self.timeout.is_zero() {
             return refuse("--timeout must be more than zero".into());
         }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Items, Object, Snapshot, VERSION, View};
 use crate::config::Config;
-use crate::engine::Run;
+use crate::engine::{Run, Target};
 use crate::mcp::codes::METHOD_NOT_FOUND;
 use crate::mcp::{Feature, Session, close_sessions, discovery};
 use crate::model::{Outcome, Stop, UsageError};
@@ -30,8 +30,12 @@ async fn read(run: &Rc<Run>, preferred: Option<&str>) -> Outcome<Snapshot> {
     let revision = chosen
         .iter()
         .find(|revision| Some(revision.as_str()) == preferred);
-    let target = run.target(None, revision.or(chosen.last()).copied());
+    listings(&run.target(None, revision.or(chosen.last()).copied())).await
+}
 
+/// What the server lists on the target's revision.
+pub(super) async fn listings(target: &Target) -> Outcome<Snapshot> {
+    let run = &target.run;
     let view = async |token: Token| -> Outcome<Option<View>> {
         if token != run.config.main_token() && run.config.secret(token).is_none() {
             return Ok(None);

@@ -24,7 +24,7 @@ pub(super) enum Impact {
 impl Impact {
     const ALL: [Self; 3] = [Self::Breaking, Self::Unclassified, Self::Compatible];
 
-    fn title(self) -> &'static str {
+    pub(super) fn title(self) -> &'static str {
         match self {
             Self::Breaking => "Breaking",
             Self::Unclassified => "Unclassified",
@@ -139,7 +139,7 @@ impl Changes {
             .filter(move |change| change.impact == impact)
     }
 
-    fn tally(&self) -> String {
+    pub(super) fn tally(&self) -> String {
         let counts = Impact::ALL.map(|impact| (self.with(impact).count(), impact.title()));
         let counts = counts
             .into_iter()

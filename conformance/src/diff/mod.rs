@@ -3,6 +3,7 @@
 //! [`capture`] makes a [`Snapshot`], and [`compare`] sorts the changes between two.
 
 mod capture;
+mod case;
 mod changes;
 mod compare;
 mod schema;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub(crate) use self::capture::capture;
+pub(crate) use self::case::SNAPSHOT;
 pub(crate) use self::compare::compare;
 use crate::config::UserFile;
 use crate::model::UsageError;

@@ -7,6 +7,6 @@ mod settle;
 mod target;
 
 pub use self::case::{Case, Effect, Runs, Suite};
-pub(crate) use self::run::Run;
+pub(crate) use self::run::{OF_A_SESSION, Run};
 pub use self::target::Target;
 pub(crate) use self::target::{Attempt, Marks, Part};

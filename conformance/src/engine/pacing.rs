@@ -83,7 +83,7 @@ impl Pacer {
             return self.losses.set(0);
         };
         // Whoever repeats the request finds out whether the server is down.
-        if trouble.may_pass() {
+        if trouble.may_pass() || matches!(trouble, Trouble::Exited { .. }) {
             return;
         }
         self.losses.update(|losses| losses + 1);

@@ -11,8 +11,12 @@ use super::pacing::Pacer;
 use super::{Attempt, Case, Marks, Target};
 use crate::config::Config;
 use crate::model::{Exchange, Outcome, Revision, Stop, ToolListCost, UsageError};
-use crate::secret::Scrubber;
+use crate::secret::{Scrubber, Secret};
+use crate::transport::stdio::Stdio;
 use crate::transport::{Http, Reply, Request, Trouble};
+
+/// Starts the keys under which the handshake of a session is shared.
+pub(crate) const OF_A_SESSION: &str = "session: ";
 
 /// What is shared, on which revision, and whether by cases that are being repeated.
 type MemoKey = (String, Option<Revision>, bool);
@@ -21,7 +25,9 @@ type Memo = OnceCell<(Outcome<Rc<dyn Any>>, Vec<Exchange>, Marks)>;
 pub(crate) struct Run {
     pub(crate) config: Rc<Config>,
     pub(crate) scrubber: Scrubber,
-    pub(crate) transport: Http,
+    pub(crate) http: Http,
+    /// If there is one, every request goes to it.
+    pub(crate) stdio: Option<Stdio>,
     pub(crate) pacer: Pacer,
     /// Writes that overlap only on purpose keep a lost one in its own case.
     pub(crate) write_lock: Mutex<()>,
@@ -40,10 +46,19 @@ pub(crate) struct Run {
 impl Run {
     pub(crate) fn new(config: &Config) -> Result<Rc<Self>, UsageError> {
         config.check()?;
-        let config = Rc::new(config.clone());
+        let mut config = config.clone();
+        if config.oauth.is_some() {
+            // Cases see that there is a token, and the transport sends the one of the moment.
+            config.token = Some(Secret::new("mcp-conform-not-yet-signed-in"));
+        }
+        let (scrubber, config) = (config.scrubber(), Rc::new(config));
         Ok(Rc::new(Self {
-            scrubber: config.scrubber(),
-            transport: Http::new(Rc::clone(&config)),
+            http: Http::new(Rc::clone(&config), scrubber.clone()),
+            stdio: config
+                .stdio
+                .as_ref()
+                .map(|_| Stdio::new(Rc::clone(&config), scrubber.clone())),
+            scrubber,
             pacer: Pacer::new(config.settle),
             config,
             write_lock: Mutex::default(),
@@ -86,7 +101,10 @@ impl Run {
     /// Sends a request in its turn, and keeps no record of it. A 429 is waited out.
     pub(crate) async fn send(&self, request: &Request) -> Result<Reply, Trouble> {
         let attempt = async || {
-            let reply = self.transport.send(request).await?;
+            let reply = match &self.stdio {
+                Some(stdio) => stdio.send(request).await?,
+                None => self.http.send(request).await?,
+            };
             match Trouble::in_reply(&reply, request) {
                 Some(trouble) if !trouble.may_pass() && !request.judges_any_status => Err(trouble),
                 _ => Ok(reply),
@@ -111,7 +129,7 @@ impl Run {
                 is_sound && !(*is_of_a_repeat && repeats > 1)
             });
         if repeats > 0 {
-            self.transport.reconnect();
+            self.http.reconnect();
         }
     }
 
@@ -122,7 +140,9 @@ impl Run {
     }
 
     fn memo_key(&self, key: &str, revision: Option<Revision>) -> MemoKey {
-        (key.to_owned(), revision, self.is_repeating.get())
+        // Over stdio a session is a process, so a repeat keeps it, and the runner decides whether to restart it.
+        let lasts = self.stdio.is_some() && key.starts_with(OF_A_SESSION);
+        (key.to_owned(), revision, self.is_repeating.get() && !lasts)
     }
 
     pub(crate) fn next_number(&self) -> u64 {

@@ -59,6 +59,10 @@ impl Target {
         &self.run.config
     }
 
+    pub(crate) fn is_over_stdio(&self) -> bool {
+        self.run.stdio.is_some()
+    }
+
     /// The URL of `path` on the target.
     pub fn url(&self, path: &str) -> Outcome<Url> {
         let joined = self.config().url.join(path);
@@ -83,7 +87,8 @@ impl Target {
     pub(crate) async fn exchange(&self, request: &Request) -> (Result<Reply, Trouble>, Exchange) {
         let result = self.run.send(request).await;
         let response = match &result {
-            Ok(reply) if self.config().show_content => {
+            Ok(reply) if self.config().show_content && reply.is_piped => reply.content(),
+            Ok(reply) if self.config().show_content && !request.is_confidential => {
                 format!("{} {}", reply.status, reply.content())
             }
             Ok(reply) => reply.summary(),

@@ -1,6 +1,7 @@
 //! Finds out whether the target can be tested, and which revisions it speaks.
 
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use tokio::time::sleep;
 
 use super::health::{self, Control};
 use super::send::trouble_in;
-use super::{close_sessions, untestable};
+use super::{close_sessions, oauth, untestable};
 use crate::engine::{Run, Target};
 use crate::model::{Outcome, Revision, Stop, all};
 use crate::secret::Token;
@@ -27,6 +28,17 @@ impl Target {
     /// Every revision that the server was found to speak, oldest first.
     pub fn spoken_revisions(&self) -> Vec<Revision> {
         self.run.state::<Spoken>().0.borrow().clone()
+    }
+
+    /// Whether this is the last of the run's revisions that has `initialize`.
+    pub(crate) fn is_on_newest_legacy_revision(&self) -> bool {
+        let wanted = &self.config().revisions;
+        let is_tested = |revision: &Revision| wanted.is_empty() || wanted.contains(revision);
+        self.revision
+            == self
+                .spoken_revisions()
+                .into_iter()
+                .rfind(|it| !it.is_modern() && is_tested(it))
     }
 }
 
@@ -66,9 +78,10 @@ impl Handshake {
         self.trouble.as_ref().filter(|trouble| match trouble {
             Trouble::ServerError { .. } | Trouble::TokenRejected { .. } => false,
             // An older server may choke on a probe for an era that it does not know.
-            Trouble::Reset { .. } | Trouble::TimedOut(_) | Trouble::Gateway { .. } => {
-                !self.revision.is_modern()
-            }
+            Trouble::Reset { .. }
+            | Trouble::TimedOut(_)
+            | Trouble::Gateway { .. }
+            | Trouble::Exited { .. } => !self.revision.is_modern(),
             _ => true,
         })
     }
@@ -101,13 +114,21 @@ pub(crate) async fn reach(run: &Rc<Run>) -> Outcome {
 /// Returns the revisions to test, oldest first, or the one message that explains why there is none.
 pub(crate) async fn discover(run: &Rc<Run>) -> Outcome<Vec<Revision>> {
     let (config, token) = (&run.config, run.config.main_token());
-    let mut handshakes = first_handshakes(run).await?;
+    oauth::sign_in(run)
+        .await
+        .map_err(|stop| Stop::from(Trouble::SignInFailed(stop.reason())))?;
+    let mut handshakes = match run.stdio {
+        Some(_) => first_handshakes_over_stdio(run).await?,
+        None => first_handshakes(run).await?,
+    };
     let Some(control) = handshakes.iter().rfind(|handshake| handshake.is_spoken()) else {
         return Err(Stop::Inconclusive(
             untestable::explain(run, &handshakes).await,
         ));
     };
-    health::set_control(run, Control::Handshake(control.revision));
+    if run.stdio.is_none() {
+        health::set_control(run, Control::Handshake(control.revision));
+    }
     for handshake in handshakes
         .iter_mut()
         .filter(|handshake| handshake.may_pass())
@@ -123,7 +144,7 @@ pub(crate) async fn discover(run: &Rc<Run>) -> Outcome<Vec<Revision>> {
     if let Some(refused) = handshakes
         .iter_mut()
         .rfind(|it| is_wanted(&it.revision))
-        .filter(|_| !is_any_wanted_spoken)
+        .filter(|_| !is_any_wanted_spoken && run.stdio.is_none())
     {
         // A server with room for one client may have given it to another revision's handshake.
         close_sessions(run).await;
@@ -134,7 +155,12 @@ pub(crate) async fn discover(run: &Rc<Run>) -> Outcome<Vec<Revision>> {
         .iter()
         .filter(|handshake| is_wanted(&handshake.revision));
     if let Some(trouble) = wanted.find_map(Handshake::doubt) {
-        return Err(trouble.clone().into());
+        return Err(match trouble {
+            Trouble::Exited { .. } => Stop::inconclusive(format!(
+                "a second copy of the server, for another revision, did not start. If only one can run at a time, choose one with --revision. In that copy, {trouble}"
+            )),
+            _ => trouble.clone().into(),
+        });
     }
     let spoken = handshakes.iter().filter(|handshake| handshake.is_spoken());
     let spoken: Vec<_> = spoken.map(|handshake| handshake.revision).collect();
@@ -190,6 +216,33 @@ async fn first_handshakes(run: &Rc<Run>) -> Outcome<Vec<Handshake>> {
         sleep(pause).await;
         handshakes = try_all().await?;
     }
+    Ok(handshakes)
+}
+
+/// One process starts alone, since it may be installing the package, and the others follow.
+async fn first_handshakes_over_stdio(run: &Rc<Run>) -> Outcome<Vec<Handshake>> {
+    let (token, wanted) = (run.config.main_token(), &run.config.revisions);
+    let mut revisions = Revision::ALL.to_vec();
+    revisions.sort_by_key(|revision| {
+        (
+            !wanted.contains(revision),
+            revision.is_modern(),
+            Reverse(*revision),
+        )
+    });
+    let (mut revisions, mut handshakes) = (revisions.into_iter(), Vec::new());
+    while !handshakes.iter().any(Handshake::is_spoken)
+        && let Some(revision) = revisions.next()
+    {
+        let handshake = Handshake::on(run, revision, token).await?;
+        handshake.result.clone()?;
+        handshakes.push(handshake);
+    }
+    handshakes.extend(all(join_all(
+        revisions.map(|revision| Handshake::on(run, revision, token)),
+    )
+    .await)?);
+    handshakes.sort_by_key(|handshake| handshake.revision);
     Ok(handshakes)
 }
 

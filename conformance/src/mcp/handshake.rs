@@ -8,7 +8,7 @@ use http::{HeaderMap, HeaderValue};
 use serde_json::json;
 
 use super::{Session, open_sessions};
-use crate::engine::Target;
+use crate::engine::{OF_A_SESSION, Target};
 use crate::model::{Outcome, Prerequisite, Revision, Stop};
 use crate::secret::Token;
 use crate::transport::{Ending, Reply, Request, SESSION_HEADER, Trouble};
@@ -33,12 +33,16 @@ impl Target {
         self.shared_session(token).await
     }
 
-    /// A session of this case's own, for ending it or for choosing ids.
+    /// A session of this case's own, for ending it or for choosing ids. Over stdio, where a server
+    /// has one client, it is the shared one.
     pub async fn new_session(&self) -> Outcome<Session<'_>> {
         self.new_session_as(self.config().main_token()).await
     }
 
     pub(crate) async fn new_session_as(&self, token: Token) -> Outcome<Session<'_>> {
+        if self.is_over_stdio() {
+            return self.shared_session(token).await;
+        }
         let session = self.before_handshake_as(token);
         let reply = session.start_handshake().await?;
         let session = session.with_handshake(reply)?;
@@ -103,7 +107,8 @@ impl Target {
             let session = target.before_handshake_as(token).with_handshake(reply)?;
             target.send(session.initialized()).await
         };
-        self.shared(&format!("initialized {token}"), send).await
+        self.shared(&format!("{OF_A_SESSION}initialized {token}"), send)
+            .await
     }
 
     /// Builds requests that follow a handshake, of which only the session id is known.
@@ -165,5 +170,5 @@ impl<'t> Session<'t> {
 }
 
 fn handshake_key(token: Token) -> String {
-    format!("handshake {token}")
+    format!("{OF_A_SESSION}handshake {token}")
 }

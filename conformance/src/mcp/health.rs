@@ -10,6 +10,7 @@ use serde_json::json;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 
+use super::oauth::renewing;
 use super::send::trouble_in;
 use super::{Feature, close_sessions, open_sessions};
 use crate::config::Progress;
@@ -128,7 +129,7 @@ pub(super) fn count_cure(run: &Run) {
     run.state::<Health>().cures.update(|cures| cures + 1);
 }
 
-pub(super) fn stop(run: &Run, cause: Trouble) -> Trouble {
+pub(crate) fn stop(run: &Run, cause: Trouble) -> Trouble {
     run.state::<Health>().stops.borrow_mut().push(cause.clone());
     cause
 }
@@ -374,7 +375,10 @@ async fn failure_of(
 
 /// Controls stay out of the record, which is for the requests that may have done the damage.
 pub(super) async fn send_control(target: &Target, request: &Request) -> Result<Reply, Trouble> {
-    let reply = target.run.send(request).await?;
+    let reply = renewing(&target.run, request, async || {
+        target.run.send(request).await
+    })
+    .await?;
     open_sessions::note(target, request, &reply);
     Ok(reply)
 }

@@ -2,11 +2,13 @@
 
 pub(crate) mod audit;
 pub(crate) mod codes;
+pub(crate) mod crashes;
 mod decoding;
 pub(crate) mod discovery;
 mod handshake;
 pub(crate) mod health;
 mod listing;
+pub(crate) mod oauth;
 pub(crate) mod open_sessions;
 pub(crate) mod schema;
 mod send;

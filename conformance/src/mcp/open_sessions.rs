@@ -186,6 +186,9 @@ pub(crate) fn was_any_opened(run: &Run) -> bool {
 
 /// Ends the sessions that are still open. Whether that works is a matter for a case.
 pub(crate) async fn close_sessions(run: &Rc<Run>) {
+    if let Some(stdio) = &run.stdio {
+        return stdio.stop_all().await;
+    }
     let open = run.state::<Sessions>().open.take();
     let close = async |open: &Open| {
         let target = run.target(None, Some(open.revision));

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::{audit, health, open_sessions};
+use super::oauth::renewing;
+use super::{audit, crashes, health, open_sessions};
 use crate::engine::{Attempt, Target};
 use crate::model::{Exchange, Outcome};
 use crate::transport::{Reply, Request, Trouble};
@@ -33,6 +34,9 @@ impl Target {
 
     /// The same, for a caller that tells one kind of trouble from another.
     pub(crate) async fn try_send(&self, request: &Request) -> Result<Reply, Trouble> {
+        if self.is_over_stdio() {
+            return crashes::send(self, request).await;
+        }
         let mut result = self.send_until_answered(request.clone()).await;
         let is_refused =
             |reply: &Reply| reply.result().is_err() && !matches!(reply.status, 401 | 403);
@@ -50,7 +54,14 @@ impl Target {
         &self,
         request: &Request,
     ) -> (Result<Reply, Trouble>, Exchange) {
-        let (result, exchange) = self.exchange(request).await;
+        let mut last = None;
+        let send = async || {
+            let (result, exchange) = self.exchange(request).await;
+            last = Some(exchange);
+            result
+        };
+        let result = renewing(&self.run, request, send).await;
+        let exchange = last.unwrap_or_default();
         if !self.is_elsewhere(request) {
             health::note(self, request, &result, &exchange);
         }

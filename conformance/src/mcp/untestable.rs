@@ -67,6 +67,7 @@ async fn explain_reply(target: &Target, reply: &Reply) -> String {
             rejection(&target.run, target.config().main_token(), reply)
         ),
         (_, 505) => Trouble::Http2Only.to_string(),
+        _ if reply.is_piped => format!("the server accepts neither `initialize` nor `server/discover`: it gave {summary}"),
         (_, 200 | 400 | 404 | 405) if speaks_the_old_transport(target).await => {
             "the server speaks the old HTTP+SSE transport of 2024-11-05, which the harness does not. Give it a Streamable HTTP endpoint, usually at /mcp".into()
         }
@@ -78,10 +79,15 @@ async fn explain_reply(target: &Target, reply: &Reply) -> String {
 pub(super) fn rejection(run: &Run, token: Token, reply: &Reply) -> String {
     let (summary, variable) = (reply.summary(), token.variable());
     match run.config.secret(token) {
+        Some(_) if run.config.oauth.is_some() && token == Token::Read => {
+            format!("the server rejected the token of the sign-in ({summary})")
+        }
         Some(_) => format!(
             "the server rejected the token in {variable} ({summary}). Check that it is current, and for this server"
         ),
-        None => format!("the server needs a token ({summary}). Put it in {variable}"),
+        None => format!(
+            "the server needs a token ({summary}). Put it in {variable}, or sign in with --oauth"
+        ),
     }
 }
 

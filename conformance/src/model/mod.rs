@@ -19,7 +19,7 @@ pub(crate) use self::join::{Severity, severity, worst, worst_or_skip};
 pub(crate) use self::outcome::{Except, skip_unless};
 pub use self::outcome::{Finding, Outcome, Prerequisite, Stop, expect, expect_eq};
 pub use self::policy::Policy;
-pub use self::requirement::{Exception, Level, Requirement};
+pub use self::requirement::{Exception, Level, Requirement, Transport};
 pub(crate) use self::results::grouped;
 pub use self::results::{CaseResult, Exchange, Report, StaleEntry, Summary, ToolListCost, Verdict};
 pub use self::revision::Revision;

@@ -36,6 +36,9 @@ pub struct Requirement {
     pub only_warns_because: Option<&'static str>,
     #[serde(skip)]
     pub exceptions: &'static [Exception],
+    /// The transport that the rule is about, if it does not hold for both.
+    #[serde(skip)]
+    pub only_over: Option<Transport>,
     #[serde(skip)]
     declared: Option<Consequence>,
     #[serde(skip)]
@@ -61,6 +64,18 @@ impl Requirement {
     /// Narrows the rule to some revisions.
     pub const fn on(mut self, revisions: &'static [Revision]) -> Self {
         self.revisions = revisions;
+        self
+    }
+
+    /// Declares that the rule is about HTTP, so that its case does not appear over stdio.
+    pub const fn http(mut self) -> Self {
+        self.only_over = Some(Transport::Http);
+        self
+    }
+
+    /// Declares that the rule is about stdio, so that its case does not appear over HTTP.
+    pub const fn stdio(mut self) -> Self {
+        self.only_over = Some(Transport::Stdio);
         self
     }
 
@@ -132,10 +147,20 @@ impl Requirement {
             revisions: Revision::ALL,
             only_warns_because: None,
             exceptions: &[],
+            only_over: None,
             declared: None,
             is_catch_all: false,
         }
     }
+}
+
+/// How the harness reaches a server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Transport {
+    Http,
+    Stdio,
 }
 
 /// One way to break a rule that is judged apart from the rest. A case declares it with

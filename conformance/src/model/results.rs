@@ -128,7 +128,7 @@ pub struct ToolListCost {
 }
 
 /// One request and its reply, a line each.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Exchange {
     pub request: String,

@@ -1,7 +1,7 @@
 //! One observation is not a verdict: decides when a case that only reads has been run often enough.
 
 use crate::engine::{Attempt, Case, Effect, Target};
-use crate::model::{Finding, Outcome, Severity, Stop, severity};
+use crate::model::{Finding, Impact, Outcome, Severity, Stop, severity};
 
 /// Room to see a finding twice, though one run met trouble and another missed it.
 const MAX_ROUNDS: usize = 4;
@@ -56,6 +56,12 @@ impl Rounds {
             Some(last) if last.target.marks.get().met_trouble => Some(Attempt::AfterTrouble),
             Some(_) => Some(Attempt::Confirming),
         }
+    }
+
+    pub(super) fn awaits_confirming_a_blocker(&self) -> bool {
+        let mut findings = self.rounds.iter().filter_map(Round::finding);
+        self.next().is_some()
+            && findings.any(|it| self.case.requirement.consequence_of(it).impact >= Impact::Breaks)
     }
 
     /// The round that stands for them all, and whether a finding was dropped for it.

@@ -4,8 +4,10 @@ use std::rc::Rc;
 
 use super::Selection;
 use crate::engine::{Case, Effect, Run, Runs, Suite};
-use crate::mcp::discovery;
+use crate::mcp::{discovery, health, oauth};
 use crate::model::{Outcome, Report, Revision, Stop};
+use crate::suites::OAUTH;
+use crate::transport::Trouble;
 
 /// One case on one revision.
 #[derive(Clone, Copy)]
@@ -24,6 +26,9 @@ pub(super) async fn plan<'s>(
     selection: &Selection<'s>,
     report: &mut Report,
 ) -> Outcome<Vec<Job<'s>>> {
+    if let Err(stop) = oauth::sign_in(run).await {
+        return failed_sign_in(run, suites, stop);
+    }
     if selection
         .cases
         .iter()
@@ -47,6 +52,13 @@ pub(super) async fn plan<'s>(
             continue;
         }
         for case in suite.cases() {
+            if case
+                .requirement
+                .only_over
+                .is_some_and(|it| it != run.config.transport())
+            {
+                continue;
+            }
             let is_selected = selection.includes(case);
             if !is_selected && !matches!(case.effect, Effect::Observes | Effect::Concludes) {
                 continue;
@@ -65,6 +77,28 @@ pub(super) async fn plan<'s>(
         }
     }
     Ok(jobs)
+}
+
+/// A step that failed by the server's fault is a finding, and the only cases left are the steps.
+fn failed_sign_in<'s>(run: &Run, suites: &'s [Suite], stop: Stop) -> Outcome<Vec<Job<'s>>> {
+    let trouble = Trouble::SignInFailed(stop.reason());
+    let suite = suites.iter().find(|suite| suite.name == OAUTH.name);
+    let (Stop::Violation(_), Some(suite)) = (stop, suite) else {
+        return Err(trouble.into());
+    };
+    health::stop(run, trouble);
+    let steps = suite
+        .cases()
+        .filter(|case| case.effect == Effect::Concludes);
+    Ok(steps
+        .map(|case| Job {
+            suite,
+            case,
+            revision: None,
+            is_selected: true,
+            is_excluded: false,
+        })
+        .collect())
 }
 
 fn revisions_for(suite: &Suite, case: &Case, tested: &[Revision]) -> Vec<Option<Revision>> {

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::unmet::{IDLE_CASE, needs_a_build, needs_a_contract};
-use crate::config::DEFAULT_MAX_WRITES;
+use super::unmet::{IDLE_CASE, needs_a_build, needs_a_contract, needs_a_snapshot};
+use crate::config::{Config, DEFAULT_MAX_WRITES, GrantType};
 use crate::engine::{Case, Effect, Target};
 use crate::model::Policy;
 use crate::secret::Scrubber;
@@ -12,19 +12,13 @@ use crate::secret::Scrubber;
 pub(super) fn command(case: &Case, target: &Target) -> String {
     let config = target.config();
     let own = |text: &str| quote(&target.run.scrubber.line(text)).into_owned();
-    let holds_no_secret = config.url.query().is_none()
-        && target.run.scrubber.line(config.url.as_str()) == config.url.as_str();
-    let url = if holds_no_secret {
-        quote(config.url.as_str())
-    } else {
-        "\"$URL\"".into()
-    };
     let command = if config.policy.is_check() {
         "check"
     } else {
         "run"
     };
-    let mut words = vec![format!("{} {command} {url}", config.program)];
+    let mut words = vec![format!("{} {command}", config.program)];
+    words.extend(connection(config, &target.run.scrubber));
 
     // What a case concludes depends on all that went before it.
     let is_whole_run = case.effect == Effect::Concludes;
@@ -63,11 +57,19 @@ pub(super) fn command(case: &Case, target: &Target) -> String {
     if let Policy::Check { clients, .. } = &config.policy {
         words.extend(clients.iter().map(|client| format!("--client {client}")));
     }
-    words.extend(
-        config.header_variables.iter().map(|(header, variable)| {
-            format!("--header-env {}={}", quote(header), quote(variable))
-        }),
-    );
+    if let Some(snapshot) = config
+        .snapshot
+        .as_ref()
+        .filter(|_| needs_a_snapshot(case.id))
+    {
+        words.push(format!("--snapshot {}", own(&snapshot.to_string_lossy())));
+        words.extend(
+            config
+                .ignore
+                .iter()
+                .map(|glob| format!("--ignore {}", own(glob))),
+        );
+    }
     if let Some(artifacts) = config.expect.as_ref().filter(|_| needs_a_build(case)) {
         words.push(format!(
             "--expect {}",
@@ -123,6 +125,45 @@ pub(super) fn command(case: &Case, target: &Target) -> String {
         words.push("--republish \"$COMMAND\"".into());
     }
     Scrubber::default().line(&words.join(" "))
+}
+
+/// The words that reach the server.
+fn connection(config: &Config, scrubber: &Scrubber) -> Vec<String> {
+    let own = |text: &str| quote(&scrubber.line(text)).into_owned();
+    let url = config.url.as_str();
+    let mut words = match (&config.named_by, &config.stdio) {
+        (Some(words), _) => words.iter().map(|word| own(word)).collect(),
+        (None, Some(command)) => vec![format!("--stdio {}", own(command))],
+        _ if config.url.query().is_none() && scrubber.line(url) == url => vec![own(url)],
+        _ => vec!["\"$URL\"".into()],
+    };
+    let mut add = |flag: &str, value: Option<&str>| {
+        words.extend(value.map(|value| format!("--{flag} {}", own(value))))
+    };
+    add("token-header", config.token_header.as_deref());
+    for (flag, variable) in &config.token_variables {
+        add(flag, Some(variable));
+    }
+    if let Some(oauth) = &config.oauth {
+        add(
+            "grant",
+            (oauth.grant == GrantType::ClientCredentials).then_some("client-credentials"),
+        );
+        add("consent", oauth.consent.as_deref());
+        add("scope", oauth.scope.as_deref());
+        add(
+            "redirect-uri",
+            oauth.redirect_uri.as_ref().map(|url| url.as_str()),
+        );
+        words.push("--oauth".into());
+    }
+    let headers = config.header_variables.iter();
+    words.extend(
+        headers.map(|(header, variable)| {
+            format!("--header-env {}={}", quote(header), quote(variable))
+        }),
+    );
+    words
 }
 
 fn quote(word: &str) -> Cow<'_, str> {

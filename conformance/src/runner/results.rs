@@ -18,9 +18,10 @@ pub(crate) fn empty_report(config: &Config) -> Report {
     Report {
         schema: 1,
         program: format!("{} {}", config.program, env!("CARGO_PKG_VERSION")),
-        target: config
-            .scrubber()
-            .line(&config.url[..url::Position::AfterPath]),
+        target: config.scrubber().line(&match &config.stdio {
+            Some(command) => format!("stdio: {command}"),
+            None => config.url[..url::Position::AfterPath].to_owned(),
+        }),
         started_at: format!("{:.3}", Timestamp::now()),
         duration_ms: 0,
         revisions: Vec::new(),

@@ -51,6 +51,14 @@ pub(super) async fn execute<'s>(run: &Rc<Run>, jobs: &[Job<'s>]) -> Finished<'s>
         let mut repeats = 0;
         while phase.iter().any(|task| task.rounds.next().is_some()) {
             run.begin_round(repeats);
+            // Starting a process is slow, so only a finding that blocks is worth a new one.
+            if let Some(stdio) = &run.stdio
+                && phase
+                    .iter()
+                    .any(|task| task.rounds.awaits_confirming_a_blocker())
+            {
+                stdio.stop_all().await;
+            }
             run_round(run, phase).await;
             repeats += 1;
         }
@@ -100,14 +108,16 @@ pub(super) async fn execute<'s>(run: &Rc<Run>, jobs: &[Job<'s>]) -> Finished<'s>
 }
 
 async fn run_round(run: &Rc<Run>, tasks: &mut [Task<'_>]) {
-    for batch in tasks.chunk_by_mut(|one, next| run_together(&one.job, &next.job)) {
+    for batch in tasks.chunk_by_mut(|one, next| run_together(run, &one.job, &next.job)) {
         join_all(batch.iter_mut().map(|task| attempt(run, task))).await;
     }
 }
 
-fn run_together(one: &Job<'_>, next: &Job<'_>) -> bool {
+fn run_together(run: &Run, one: &Job<'_>, next: &Job<'_>) -> bool {
     match one.case.effect {
-        Effect::Publishes | Effect::Disturbs => false,
+        // Over stdio, each revision has a process of its own.
+        Effect::Disturbs => run.stdio.is_some() && one.case.id == next.case.id,
+        Effect::Publishes => false,
         // One suite's refused writes go back into the budget before the next needs them.
         Effect::Appends => one.suite.name == next.suite.name,
         Effect::Reads | Effect::Observes | Effect::Concludes => true,

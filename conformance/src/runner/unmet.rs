@@ -56,6 +56,9 @@ pub(super) fn find(run: &Run, selection: &Selection<'_>, judged: &[Judged<'_>]) 
         });
     }
     let cure = "Leave it out, or give its cases what they need.";
+    if config.snapshot.is_some() {
+        demand("--snapshot", cure, &|it| needs_a_snapshot(it.job.case.id));
+    }
     if config.idle.is_some() {
         demand("--idle", cure, &|it| it.job.case.id == IDLE_CASE);
     }
@@ -90,6 +93,10 @@ pub(super) fn find(run: &Run, selection: &Selection<'_>, judged: &[Judged<'_>]) 
 
 pub(super) fn needs_a_contract(id: &str) -> bool {
     id.starts_with("contract/")
+}
+
+pub(super) fn needs_a_snapshot(id: &str) -> bool {
+    id.starts_with("snapshot/")
 }
 
 pub(super) fn needs_a_build(case: &Case) -> bool {
@@ -142,7 +149,7 @@ fn closed_server(run: &Run) -> Option<String> {
         Some(_) => format!("Put a token that may list the tools in {variable}"),
         None if config.allow_anonymous => return None,
         None => format!(
-            "Put a token in {variable}, or pass --allow-anonymous to judge only what needs none"
+            "Put a token in {variable}, sign in with --oauth, or pass --allow-anonymous to judge only what needs none"
         ),
     };
     Some(format!(

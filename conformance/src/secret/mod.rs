@@ -1,9 +1,11 @@
 //! Credentials, and keeping them out of everything that the harness prints or saves.
 
+mod names;
 mod scrubber;
 
 use std::fmt;
 
+pub(crate) use self::names::{looks_secret, secrets_in_command};
 pub(crate) use self::scrubber::Scrubber;
 
 /// A token or header value that `Debug` does not show and that reports are scrubbed of.

@@ -1,6 +1,8 @@
 //! Makes what a server sent safe to print or save.
 
+use std::cell::RefCell;
 use std::cmp::Reverse;
+use std::rc::Rc;
 
 use serde_json::{Map, Value};
 use url::{Url, form_urlencoded};
@@ -16,9 +18,13 @@ const MIN_BYTES_IN_DATA: usize = 8;
 /// A shorter value in a URL's query is more likely a setting than a key.
 const MIN_BYTES_IN_A_QUERY: usize = 16;
 
-/// Each list is longest first, so that no part of a secret is left beside its replacement.
+/// Its clones share what it learns.
 #[derive(Clone, Default)]
-pub(crate) struct Scrubber {
+pub(crate) struct Scrubber(Rc<RefCell<Secrets>>);
+
+/// Each list is longest first, so that no part of a secret is left beside its replacement.
+#[derive(Default)]
+struct Secrets {
     /// Every form that a case may have sent a secret in, since a server may echo that.
     in_lines: Vec<String>,
     /// Data is compared with other runs', so only the secrets themselves are taken out of it.
@@ -27,35 +33,33 @@ pub(crate) struct Scrubber {
 
 impl Scrubber {
     pub(crate) fn new<'s>(secrets: impl Iterator<Item = &'s Secret>, url: &Url) -> Self {
-        let in_query = url.query_pairs().map(|(_, value)| value.into_owned());
-        let in_query = in_query.filter(|value| value.len() >= MIN_BYTES_IN_A_QUERY);
-        let Self {
-            mut in_lines,
-            mut in_data,
-        } = Self::default();
-        for secret in secrets
-            .map(|secret| secret.expose().to_owned())
-            .chain(in_query)
-        {
-            let encoded: String = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-            let escaped = Value::from(&*secret)
-                .to_string()
-                .trim_matches('"')
-                .to_owned();
-            let shortened = &secret[..secret.floor_char_boundary(secret.len().saturating_sub(1))];
-            if shortened.len() >= MIN_BYTES_IN_DATA {
-                in_lines.push(shortened.to_owned());
-            }
-            if secret.len() >= MIN_BYTES_IN_DATA {
-                in_data.extend([encoded.clone(), secret.clone()]);
-            }
-            in_lines.extend([encoded, escaped, secret]);
+        let scrubber = Self::default();
+        secrets.for_each(|secret| scrubber.learn(secret.expose()));
+        let in_query = url
+            .query_pairs()
+            .filter(|(_, value)| value.len() >= MIN_BYTES_IN_A_QUERY);
+        in_query.for_each(|(_, value)| scrubber.learn(&value));
+        scrubber
+    }
+
+    /// Adds a secret, such as a token that the run itself was given.
+    pub(crate) fn learn(&self, secret: &str) {
+        let Secrets { in_lines, in_data } = &mut *self.0.borrow_mut();
+        let encoded: String = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        let escaped = Value::from(secret).to_string().trim_matches('"').to_owned();
+        let shortened = &secret[..secret.floor_char_boundary(secret.len().saturating_sub(1))];
+        if shortened.len() >= MIN_BYTES_IN_DATA {
+            in_lines.push(shortened.to_owned());
         }
+        if secret.len() >= MIN_BYTES_IN_DATA {
+            in_data.extend([encoded.clone(), secret.to_owned()]);
+        }
+        in_lines.extend([encoded, escaped, secret.to_owned()]);
         in_lines.retain(|secret| secret.len() >= MIN_BYTES_IN_A_LINE);
-        for secrets in [&mut in_lines, &mut in_data] {
+        for secrets in [in_lines, in_data] {
+            secrets.dedup();
             secrets.sort_by_key(|secret| Reverse(secret.len()));
         }
-        Self { in_lines, in_data }
     }
 
     /// `text` as one printable line: no secret, no terminal escape, no great length.
@@ -70,7 +74,7 @@ impl Scrubber {
                 rest.get(..secret.len())
                     .is_some_and(|start| start.eq_ignore_ascii_case(secret))
             };
-            if let Some(secret) = self.in_lines.iter().find(starts_with) {
+            if let Some(secret) = self.0.borrow().in_lines.iter().find(starts_with) {
                 line.push_str(MARK);
                 rest = &rest[secret.len()..];
                 continue;
@@ -83,6 +87,14 @@ impl Scrubber {
             rest = &rest[character.len_utf8()..];
         }
         if rest.is_empty() { line } else { line + "…" }
+    }
+
+    pub(crate) fn is_in(&self, text: &str) -> bool {
+        self.0
+            .borrow()
+            .in_data
+            .iter()
+            .any(|secret| text.contains(secret))
     }
 
     /// `object` with no secret, and with its keys sorted, since taking one out may move them.
@@ -105,8 +117,10 @@ impl Scrubber {
     }
 
     fn string(&self, text: String) -> String {
-        let secrets = self.in_data.iter();
-        secrets.fold(text, |text, secret| text.replace(secret, MARK))
+        let secrets = &self.0.borrow().in_data;
+        secrets
+            .iter()
+            .fold(text, |text, secret| text.replace(secret, MARK))
     }
 }
 

@@ -7,11 +7,13 @@ mod checks;
 pub(crate) mod contract;
 mod kernel;
 mod mcp;
+mod oauth;
 
 pub use self::contract::CONTRACT;
 pub use self::kernel::KERNEL;
 pub use self::mcp::MCP;
+pub use self::oauth::OAUTH;
 use crate::engine::Suite;
 
 /// Every suite, in the order of the report.
-pub const ALL: &[Suite] = &[MCP, KERNEL, CONTRACT];
+pub const ALL: &[Suite] = &[MCP, KERNEL, CONTRACT, OAUTH];

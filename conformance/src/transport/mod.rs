@@ -5,6 +5,7 @@ mod http;
 mod json;
 mod reply;
 mod request;
+pub(crate) mod stdio;
 mod trouble;
 
 pub(crate) use self::http::{Http, MAX_BODY_BYTES, speaks_http2};
@@ -13,4 +14,4 @@ pub(crate) use self::reply::fingerprint;
 pub use self::reply::{Ending, Event, Reply};
 pub use self::request::Request;
 pub(crate) use self::request::{Reading, SESSION_HEADER};
-pub(crate) use self::trouble::{Awaited, Limit, TlsFault, Trouble};
+pub(crate) use self::trouble::{Awaited, LastOutput, Limit, TlsFault, Trouble};

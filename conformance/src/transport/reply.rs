@@ -50,6 +50,8 @@ pub struct Reply {
     pub ending: Ending,
     /// The last event had no blank line after it, so a client would never see it.
     pub unterminated_event: bool,
+    /// It came over stdio, so its status says only whether there was a response: 200 or 202.
+    pub(crate) is_piped: bool,
     /// What the server said of an error, cut short and safe to print.
     complaint: Option<String>,
 }
@@ -65,6 +67,7 @@ impl Reply {
             messages,
             ending,
             unterminated_event: false,
+            is_piped: false,
             complaint: None,
         }
     }
@@ -92,8 +95,9 @@ impl Reply {
         (200..300).contains(&self.status)
     }
 
+    /// Whether other messages can come before the response, as they always can over stdio.
     pub fn is_stream(&self) -> bool {
-        self.media_type() == "text/event-stream"
+        self.is_piped || self.media_type() == "text/event-stream"
     }
 
     pub fn text(&self) -> String {
@@ -199,18 +203,21 @@ impl Reply {
             _ if let Some(fault) = self.json_fault() => {
                 format!("JSON that cannot be parsed: {fault}")
             }
+            _ if self.is_piped => "no response".into(),
             _ if self.is_stream() => format!("stream of {} events", self.events.len()),
             _ if self.body.is_empty() => "empty body".into(),
             _ if self.complaint.is_some() => self.media_type(),
             _ => format!("{} {}", self.media_type(), fingerprint(&self.body)),
         };
-        let complaint = self.complaint.as_ref().map(|words| format!(" \"{words}\""));
-        format!(
-            "{} {}{}",
-            self.status,
-            what.trim_start(),
-            complaint.unwrap_or_default()
-        )
+        let complaint = self.complaint.as_ref().map(|words| format!("\"{words}\""));
+        let status = (!self.is_piped).then(|| self.status.to_string());
+        let words = [status, Some(what.trim().to_owned()), complaint];
+        let words: Vec<_> = words
+            .into_iter()
+            .flatten()
+            .filter(|it| !it.is_empty())
+            .collect();
+        words.join(" ")
     }
 
     /// What is wrong with a body or an event that sets out to be JSON.

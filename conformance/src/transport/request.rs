@@ -41,8 +41,12 @@ pub struct Request {
     pub(crate) judges_any_status: bool,
     /// It is not repeated, whatever trouble it meets.
     pub(crate) is_sent_once: bool,
-    /// The body goes with no length, in chunks.
+    /// The body goes in pieces: over HTTP as chunks with no length, over stdio in several writes.
     pub(crate) is_chunked: bool,
+    /// Over stdio, the body's items go in one write, each on its own line.
+    pub(crate) is_pipelined: bool,
+    /// It is for an authorization server. Its credentials go with it, and no report shows its body or its reply's.
+    pub(crate) is_confidential: bool,
     /// The user's token that it carries, until a case changes that header.
     pub(crate) token: Option<Token>,
     /// Whether it carries the id of its session, until a case changes that header.
@@ -70,6 +74,8 @@ impl Request {
             judges_any_status: false,
             is_sent_once: false,
             is_chunked: false,
+            is_pipelined: false,
+            is_confidential: false,
             token: None,
             is_in_session: false,
             left_out: Vec::new(),
@@ -207,10 +213,13 @@ impl Request {
     }
 
     pub(crate) fn session_id(&self) -> Option<&[u8]> {
-        let header = self.headers.iter().find(|(name, _)| name == SESSION_HEADER);
-        header
+        self.header_value(SESSION_HEADER)
             .filter(|_| self.is_in_session)
-            .map(|(_, id)| id.as_slice())
+    }
+
+    pub(super) fn header_value(&self, name: &str) -> Option<&[u8]> {
+        let header = self.headers.iter().find(|(known, _)| known == name);
+        header.map(|(_, value)| value.as_slice())
     }
 
     /// Has it go to another session, and changes nothing else about it.
@@ -289,6 +298,7 @@ impl Request {
                 vec![method.to_owned(), shown.unwrap_or_default()]
             }
             (Some(method), _) => vec![method.to_owned()],
+            (None, _) if self.is_confidential => vec![self.method.to_string(), path.to_owned()],
             (None, _) => {
                 let body = String::from_utf8_lossy(&self.bytes())
                     .chars()

@@ -1,5 +1,6 @@
 //! What kept a request from getting the server's answer. The words for it are made here alone.
 
+use std::fmt;
 use std::time::Duration;
 
 use super::{Ending, Reading, Reply, Request};
@@ -57,6 +58,16 @@ pub(crate) enum Trouble {
     SessionsKeepGettingLost,
     #[error("the token in {} stopped working during the run ({status}). Use one that lasts longer", token.variable())]
     TokenExpired { token: Token, status: u16 },
+    #[error("cannot start the --stdio command: {0}")]
+    CannotStart(String),
+    #[error("the server's process {how}{output}")]
+    Exited { how: String, output: LastOutput },
+    #[error(
+        "the server did not answer its first request within --spawn-timeout ({limit:?}). Check that the command serves MCP on standard input and output, one message to a line{output}"
+    )]
+    NeverSpoke { limit: Duration, output: LastOutput },
+    #[error("the sign-in failed: {0}")]
+    SignInFailed(String),
     #[error("not sent, since {count} requests in a row came to nothing: {last}")]
     NotSent { count: usize, last: Box<Trouble> },
 }
@@ -83,6 +94,30 @@ pub(crate) enum TlsFault {
     Other(String),
 }
 
+/// The last lines that a process wrote.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct LastOutput(pub(crate) Vec<String>);
+
+impl fmt::Display for LastOutput {
+    /// The end of a sentence. Indented lines are left out, since they are a stack trace's frames.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let telling = self
+            .0
+            .iter()
+            .filter(|line| line.len() > 1 && !line.starts_with(' '));
+        let mut lines: Vec<_> = telling
+            .rev()
+            .take(3)
+            .map(|line| format!("\"{line}\""))
+            .collect();
+        lines.reverse();
+        match lines.is_empty() {
+            true => Ok(()),
+            false => write!(f, ". Its last output: {}", lines.join(", ")),
+        }
+    }
+}
+
 /// What did not come in time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Awaited {
@@ -105,6 +140,8 @@ pub(crate) enum Limit {
     Values(usize),
     #[error("the event stream does not stop: it passed {events} events or {values} JSON values")]
     Events { events: usize, values: usize },
+    #[error("the server sent over {0} messages, or too many bytes of them, before its response")]
+    Messages(usize),
     #[error("the stream brought no response after {0} resumptions")]
     Resumptions(usize),
 }

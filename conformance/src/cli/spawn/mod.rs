@@ -3,9 +3,8 @@
 #[cfg(unix)]
 mod supervise;
 
-use std::time::Duration;
-
-use super::connection::duration;
+use super::EXIT_COULD_NOT_RUN;
+use super::output::note;
 use super::signals::interruption;
 use crate::config::Config;
 use crate::model::UsageError;
@@ -14,11 +13,8 @@ use crate::model::UsageError;
 #[command(next_help_heading = "Server")]
 pub(super) struct Spawn {
     /// Start the server with this shell command, wait until it answers, and stop it afterwards
-    #[arg(long = "spawn", value_name = "COMMAND")]
+    #[arg(long = "spawn", value_name = "COMMAND", conflicts_with = "stdio")]
     pub(super) command: Option<String>,
-    /// How long the server may take to start
-    #[arg(long, default_value = "2m", value_name = "TIME", value_parser = duration, requires = "command")]
-    spawn_timeout: Duration,
 }
 
 /// Why a command ends with no result.
@@ -44,6 +40,10 @@ impl Spawn {
         work: impl Future<Output = T>,
     ) -> Result<T, Halt> {
         match &self.command {
+            Some(_) if config.stdio.is_some() => Err(UsageError(
+                "--spawn is for a URL, and this target is a stdio server".into(),
+            )
+            .into()),
             None if config.allow_writes => {
                 let cannot = |error| Halt::NoServer(format!("cannot catch Ctrl-C: {error}"));
                 tokio::select! {
@@ -53,11 +53,23 @@ impl Spawn {
             }
             None => Ok(work.await),
             #[cfg(unix)]
-            Some(command) => supervise::supervise(command, self.spawn_timeout, config, work).await,
+            Some(command) => supervise::supervise(command, config, work).await,
             #[cfg(not(unix))]
             Some(_) => {
                 Err(UsageError("--spawn needs Unix. Start the server yourself".into()).into())
             }
+        }
+    }
+}
+
+/// Says why, and returns the exit code.
+pub(super) fn give_up(halt: Halt, what: &str) -> Result<u8, UsageError> {
+    match halt {
+        Halt::Usage(error) => Err(error),
+        Halt::Signal(code) => Ok(code),
+        Halt::NoServer(why) => {
+            note(format_args!("error: {what}: {why}"));
+            Ok(EXIT_COULD_NOT_RUN)
         }
     }
 }

@@ -16,7 +16,6 @@ use crate::transport::{Request, Trouble};
 
 pub(super) async fn supervise<T>(
     command: &str,
-    limit: Duration,
     config: &Config,
     work: impl Future<Output = T>,
 ) -> Result<T, Halt> {
@@ -33,7 +32,7 @@ pub(super) async fn supervise<T>(
     let outcome = tokio::select! {
         code = signalled => Err(Halt::Signal(code)),
         outcome = async {
-            wait_until_ready(&mut server, limit, config).await?;
+            wait_until_ready(&mut server, config.spawn_timeout, config).await?;
             Ok(work.await)
         } => outcome,
     };
@@ -50,11 +49,7 @@ pub(super) async fn supervise<T>(
         note("The server's last output:");
         let scrubber = config.scrubber();
         for line in output {
-            let plain = anstream::adapter::strip_str(&line).to_string();
-            note(format_args!(
-                "  | {}",
-                scrubber.line(&plain.replace('\t', "    "))
-            ));
+            note(format_args!("  | {}", scrubber.line(&line)));
         }
     }
     outcome

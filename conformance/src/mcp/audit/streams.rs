@@ -17,17 +17,17 @@ const UNANSWERED_REQUEST: Consequence = risk(
 
 rules! { Seen<'_>:
     "mcp/streams/message-events" => message_events,
-        advice "FIELD-08": "An event that holds a response has no name, or the name `message`. Clients ignore any other.",
+        advice "FIELD-08": "An event that holds a response has no name, or the name `message`. Clients ignore any other.", http(),
         hurts(breaks(
             "Clients ignore the response, and hang or fail.",
             "Name the event `message`, or give it no name.")),
         except(OUTSIDE_ORDINARY_USE);
     "mcp/streams/no-buffering" => no_buffering,
-        should "T-09" on MODERN: "A stream has `X-Accel-Buffering: no`, so that proxies pass each event on at once.", hurts(NOBODY);
+        should "T-09" on MODERN: "A stream has `X-Accel-Buffering: no`, so that proxies pass each event on at once.", http(), hurts(NOBODY);
     "mcp/streams/no-requests" => no_requests,
-        must "T-08" on MODERN: "The server sends no request of its own on a stream.", hurts(NOBODY);
+        must "T-08" on MODERN: "The server sends no request of its own on a stream.", http(), hurts(NOBODY);
     "mcp/streams/no-unrelated-notifications" => no_unrelated_notifications,
-        must "T-08" on MODERN: "News of a change goes to subscribers, and not on the stream of a request that only reads.", hurts(NOBODY);
+        must "T-08" on MODERN: "News of a change goes to subscribers, and not on the stream of a request that only reads.", http(), hurts(NOBODY);
     "mcp/streams/client-capabilities-respected" => client_capabilities_respected,
         must "L-05" on LEGACY: "The server asks for no sampling, roots or elicitation from a client that did not declare them.",
         hurts(UNANSWERED_REQUEST),

@@ -5,13 +5,13 @@ use crate::model::{Outcome, breaks, expect, skip_unless};
 
 rules! { Seen<'_>:
     "mcp/transport/content-type" => content_type,
-        must "T-02": "A request is answered with JSON or with an event stream.",
+        must "T-02": "A request is answered with JSON or with an event stream.", http(),
         hurts(breaks(
             "No client can read the answer, so none can connect.",
             "Send `Content-Type: application/json`.")),
         except(OUTSIDE_ORDINARY_USE);
     "mcp/transport/sse-event-unterminated" => event_end,
-        must "T-02": "Each SSE event ends in a blank line. Until then, clients wait.",
+        must "T-02": "Each SSE event ends in a blank line. Until then, clients wait.", http(),
         hurts(breaks(
             "Clients wait for the end of the event, and hang or fail.",
             "End each event with two line breaks.")),

@@ -107,11 +107,10 @@ async fn no_token(target: &Target) -> Outcome {
 
 /// Tries each token that was given, as `alter` changes it.
 async fn altered(target: &Target, remark: &str, alter: fn(&str) -> String) -> Outcome {
-    let config = target.config();
-    let real: Vec<_> = config
-        .token
+    let secrets = [Token::Read, Token::Write].map(|token| target.run.http.secret(token));
+    let real: Vec<_> = secrets
         .iter()
-        .chain(&config.write_token)
+        .flatten()
         .map(|token| token.expose())
         .collect();
     let mut forged: Vec<_> = real.iter().map(|token| alter(token)).collect();
@@ -157,7 +156,9 @@ async fn token_in_query(target: &Target) -> Outcome {
             "puts a real token in a URL, so it runs only on loopback",
         ));
     }
-    let token = config
+    let token = target
+        .run
+        .http
         .secret(config.main_token())
         .ok_or_else(|| Stop::skip("needs MCP_TOKEN"))?;
     let mut url = config.url.clone();

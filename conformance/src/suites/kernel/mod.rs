@@ -36,6 +36,9 @@ pub const KERNEL: Suite = Suite::new("kernel", Runs::OnNewestRevision, FAMILIES,
 .only_if(|target| Box::pin(is_a_kernel(target)));
 
 async fn is_a_kernel(target: &Target) -> Outcome {
+    if target.is_over_stdio() {
+        return Err(Stop::skip("a context kernel is served over HTTP"));
+    }
     let config = target.config();
     let (for_reader, for_writer) = futures::join!(
         listed_tools(target, Token::Read),

@@ -1,13 +1,14 @@
-//! Bearer tokens. These skip unless a token was given, since authorization is optional.
+//! Bearer tokens and API keys. These skip unless a token was given, since authorization is optional.
 
 use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::challenge::{Challenge, Gate, first_refusal, refusal, without_token};
+use super::gate::{Gate, first_refusal, refusal, without_token};
 use super::probe::{ordinary, send_get, send_handshake};
 use crate::engine::Target;
+use crate::mcp::oauth::Challenge;
 use crate::model::{
     Client, Consequence, Except, Exception, NOBODY, Outcome, Stop, expect, harm, risk, skip_unless,
 };
@@ -44,61 +45,79 @@ const REFUSED_IN_THE_BODY: Exception = Exception::new(
 
 cases! { Reads:
     "mcp/auth/no-token" => no_token,
-        must "AUTH-01": "A request that needs a token and has none gets 401.",
+        must "AUTH-01": "A request that needs a token and has none gets 401.", http(),
         hurts(NOT_401),
         except(&[LET_IN, OPEN_SERVER, REFUSED_IN_THE_BODY]);
     "mcp/auth/anonymous-listing" => anonymous_listing,
-        advice "FIELD-12": "A server that wants a token for some requests wants it for `tools/list` too, unless --allow-anonymous says otherwise.",
+        advice "FIELD-12": "A server that wants a token for some requests wants it for `tools/list` too, unless --allow-anonymous says otherwise.", http(),
         hurts(harm(
             "Anyone can list the tools, with their descriptions and schemas.",
             "Check the token on every request. If the list is meant to be public, pass --allow-anonymous.").at_first_sight());
     "mcp/auth/every-request" => every_request,
-        must "AUTH-01": "The token is checked on every request. A session id does not stand in for it.",
+        must "AUTH-01": "The token is checked on every request. A session id does not stand in for it.", http(),
         hurts(NOT_401),
         except(&[LET_IN]);
     "mcp/auth/get-needs-token" => get_needs_token,
-        must "AUTH-01" on LEGACY: "A server that needs a token opens no GET stream without one.",
+        must "AUTH-01" on LEGACY: "A server that needs a token opens no GET stream without one.", http(),
         hurts(harm(
             "Someone with no token can listen to the server's messages.",
             "Check the token for GET as well as for POST.").at_first_sight());
     "mcp/auth/wrong-token" => wrong_token,
-        must "AUTH-02": "A token that the server never issued gets 401 and no result.",
+        must "AUTH-02": "A token that the server never issued gets 401 and no result.", http(),
         hurts(NOT_401),
         except(&[LET_IN, MALFORMED_TOKEN]);
     "mcp/auth/challenge" => challenge,
-        must "AUTH-03": "A 401 has a `WWW-Authenticate` challenge. Without it, clients offer no sign-in.",
+        must "AUTH-03": "A 401 has a `WWW-Authenticate` challenge. Without it, clients offer no sign-in.", http(),
         hurts(risk(&[Client::ClaudeAi],
             "Clients offer no sign-in, and one whose token has expired cannot reconnect.",
             "Send `WWW-Authenticate: Bearer` with the 401.")
             .reported("https://github.com/obot-platform/obot/issues/7155")),
         except(&[OTHER_SCHEME]);
     "mcp/auth/challenge-without-error" => challenge_without_error,
-        should "AUTH-03": "The challenge to a request with no token names no error.", hurts(NOBODY);
+        should "AUTH-03": "The challenge to a request with no token names no error.", http(), hurts(NOBODY);
     "mcp/auth/challenge-invalid-token" => challenge_invalid_token,
-        should "AUTH-03": "The challenge to a wrong token says `error=\"invalid_token\"`.", hurts(NOBODY);
+        should "AUTH-03": "The challenge to a wrong token says `error=\"invalid_token\"`.", http(), hurts(NOBODY);
     "mcp/auth/scheme-any-case" => scheme_any_case,
-        must "AUTH-04": "The word `Bearer` is recognised in any case.",
+        must "AUTH-04": "The word `Bearer` is recognised in any case.", http(),
         hurts(risk(&[],
             "A client that repeats the `token_type` of its grant signs in, and is then refused.",
             "Compare the scheme without regard to case.")
             .reported("https://github.com/BerriAI/litellm/issues/34743"));
     "mcp/auth/token-in-query" => token_in_query,
-        must "AUTH-05": "A token in the URL's query is ignored.",
+        must "AUTH-05": "A token in the URL's query is ignored.", http(),
         hurts(risk(&[],
             "Tokens that are sent this way end up in logs and browser histories.",
             "Take the token only from the `Authorization` header.")
             .reported("https://github.com/windmill-labs/windmill/pull/11162"));
 }
 
-fn token(target: &Target) -> &str {
-    let config = target.config();
-    config
-        .secret(config.main_token())
-        .map_or("", |secret| secret.expose())
+fn token(target: &Target) -> String {
+    let secret = target.run.http.secret(target.config().main_token());
+    secret
+        .map(|secret| secret.expose().to_owned())
+        .unwrap_or_default()
+}
+
+/// Only a client that can sign in needs a 401, so a static key may be refused in other ways.
+fn is_unauthorized(target: &Target, reply: &Reply) -> bool {
+    reply.status == 401
+        || (target.config().token_header.is_some() && matches!(reply.status, 400 | 403))
+}
+
+fn skip_unless_bearer(target: &Target) -> Outcome {
+    skip_unless(
+        target.config().token_header.is_none(),
+        "the key is no bearer token",
+    )
 }
 
 async fn expect_unauthorized(target: &Target, gate: Gate, reply: &Reply) -> Outcome {
-    let Err(stop) = reply.expect_status(401) else {
+    let Err(stop) = expect(
+        is_unauthorized(target, reply),
+        "HTTP status",
+        401,
+        reply.summary(),
+    ) else {
         return expect(
             reply.result().is_err(),
             "the body of the 401",
@@ -163,7 +182,7 @@ async fn anonymous_listing(target: &Target) -> Outcome {
 async fn skip_unless_handshake_is_guarded(target: &Target) -> Outcome {
     let (gate, reply) = target.quietly(async |target| refusal(target).await).await?;
     skip_unless(
-        gate == Gate::Handshake && reply.status == 401,
+        gate == Gate::Handshake && is_unauthorized(target, &reply),
         "the handshake does not get 401 without a token",
     )
 }
@@ -208,6 +227,7 @@ async fn wrong_token(target: &Target) -> Outcome {
 }
 
 async fn challenge(target: &Target) -> Outcome {
+    skip_unless_bearer(target)?;
     let (_, reply) = refusal(target).await?;
     skip_unless(reply.status == 401, "the server sent no 401")?;
     let subject = "WWW-Authenticate";
@@ -255,6 +275,7 @@ async fn challenge_invalid_token(target: &Target) -> Outcome {
 }
 
 async fn scheme_any_case(target: &Target) -> Outcome {
+    skip_unless_bearer(target)?;
     let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
     let credentials = format!("bEARER {}", token(target));
     let reply = gate
@@ -292,7 +313,7 @@ async fn token_in_query(target: &Target) -> Outcome {
     )?;
     let mut url = target.config().url.clone();
     url.query_pairs_mut()
-        .append_pair("access_token", token(target));
+        .append_pair("access_token", &token(target));
     let reply = gate
         .send(target, |request| {
             request

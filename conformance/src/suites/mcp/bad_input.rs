@@ -18,7 +18,7 @@ use crate::model::{Except, Exception, NOBODY, Outcome, Stop, expect, harm, worst
 use crate::transport::{Awaited, Ending, Reply, Request, Trouble};
 
 const SLOW_STREAM: Exception = Exception::new(
-    "a stream opens and brings no response within a second",
+    "a stream opens and brings no response within a second, or over stdio none comes",
     NOBODY,
 )
 .only_warns("The refusal may be on its way.");
@@ -43,10 +43,10 @@ cases! { Disturbs:
         must "RPC-08": "A message whose `method` is not a string is refused. A JSON-RPC error for it is -32600.", hurts(NOBODY),
         except(&[SLOW_STREAM, NEIGHBOURING_CODE]);
     "mcp/jsonrpc/client-response" => client_response,
-        must "T-03" on LEGACY: "A response from the client is accepted with 202, or else refused with an HTTP error.", hurts(NOBODY),
+        must "T-03" on LEGACY: "A response from the client is accepted with 202, or else refused with an HTTP error.", http(), hurts(NOBODY),
         except(HARMLESS_ACKNOWLEDGEMENTS);
     "mcp/jsonrpc/bad-input-no-5xx" => no_server_error,
-        advice "FIELD-03": "Bad input is the client's fault, so it never gets a 5xx.", hurts(NOBODY);
+        advice "FIELD-03": "Bad input is the client's fault, so it never gets a 5xx.", http(), hurts(NOBODY);
     "mcp/jsonrpc/survives-bad-input" => survives,
         advice "FIELD-03": "After bad input, the next good request is served.",
         hurts(harm(
@@ -148,6 +148,8 @@ async fn send_flaws(target: &Target, flaws: &[Flaw]) -> Outcome<(Vec<Outcome<Rep
         .map(|flaw| flaw.spoil(ordinary(&session)).remark(flaw.remark()).once());
     let replies = join_all(requests.map(|request| target.send(request))).await;
     let mut next = expect_served(&bystander, "another client's good request").await;
+    // Over stdio the bystander is the sender itself.
+    next = next.under_if(target.is_over_stdio(), OWN_SESSION);
     if next.is_ok() && session.id() != bystander.id() {
         next = expect_served(&session, "a good request")
             .await

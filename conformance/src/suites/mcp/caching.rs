@@ -11,7 +11,7 @@ cases! { Reads:
     "mcp/caching/one-scope-per-list" => one_scope_per_list,
         must "C-03" on MODERN: "Every page of a listing has the same `cacheScope`.", hurts(NOBODY);
     "mcp/caching/private-if-personal" => private_if_personal,
-        advice "C-04" on MODERN: "A listing that differs between tokens is `private`, or a shared cache may serve it to the wrong caller.",
+        advice "C-04" on MODERN: "A listing that differs between tokens is `private`, or a shared cache may serve it to the wrong caller.", http(),
         hurts(risk(&[],
             "A shared cache may show one caller another's list.",
             "Set `\"cacheScope\": \"private\"`."));

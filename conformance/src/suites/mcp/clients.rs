@@ -26,25 +26,25 @@ cases! { Reads:
             "Allow `_meta` in the params of every request.")
             .reported("https://github.com/affaan-m/ECC/pull/2670"));
     "mcp/clients/chunked-body" => served_with("a chunked body", Request::chunked),
-        advice "CLIENT-03": "A body is read when it comes in chunks, with no `Content-Length`.",
+        advice "CLIENT-03": "A body is read when it comes in chunks, with no `Content-Length`.", http(),
         hurts(risk(&[Client::CsharpSdk],
             "Clients that send their bodies in chunks cannot connect.",
             "Read the body to its end, and not by `Content-Length`.")
             .reported("https://github.com/agentgateway/agentgateway/issues/751"));
     "mcp/clients/charset" => served_with("a charset in Content-Type", with_a_charset),
-        advice "CLIENT-04": "`Content-Type: application/json; charset=utf-8` is JSON.",
+        advice "CLIENT-04": "`Content-Type: application/json; charset=utf-8` is JSON.", http(),
         hurts(risk(&[Client::CsharpSdk, Client::JavaSdk],
             "Clients that name the charset cannot connect.",
             "Compare the media type without its parameters.")
             .reported("https://github.com/github/github-mcp-server/issues/2333"));
     "mcp/clients/compression" => compression,
-        advice "CLIENT-05": "With `Accept-Encoding: gzip, deflate`, the answer arrives at once and can be decoded.",
+        advice "CLIENT-05": "With `Accept-Encoding: gzip, deflate`, the answer arrives at once and can be decoded.", http(),
         hurts(breaks(
             "Most clients accept gzip, so they hang or cannot read the answer.",
             "Do not compress `text/event-stream`, or flush the compressor after each event.")
             .reported("https://github.com/coollabsio/coolify/issues/5586"));
     "mcp/clients/newer-version-header" => newer_version_header,
-        advice "CLIENT-06" on LEGACY: "`initialize` is answered whatever its `MCP-Protocol-Version` says, since the body negotiates the version.",
+        advice "CLIENT-06" on LEGACY: "`initialize` is answered whatever its `MCP-Protocol-Version` says, since the body negotiates the version.", http(),
         hurts(risk(&[],
             "A newer client that sends the header from its first request cannot connect.",
             "Check the header only after `initialize`.")
@@ -243,8 +243,10 @@ async fn discover_first(target: &Target) -> Outcome {
         {
             return Ok(());
         }
+        // Over stdio, clients fall back after silence too.
+        Ok(reply) if reply.is_piped => return Ok(()),
         Ok(reply) => reply.summary(),
-        Err(trouble @ Trouble::Reset { .. }) => trouble.to_string(),
+        Err(trouble @ (Trouble::Reset { .. } | Trouble::Exited { .. })) => trouble.to_string(),
         Err(trouble) => return Err(trouble.into()),
     };
     Err(Stop::violation(

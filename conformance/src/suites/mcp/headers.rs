@@ -26,52 +26,52 @@ const UNKNOWN_NAME: Exception =
 
 cases! { Reads:
     "mcp/headers/version-unsupported" => version_refused(NO_SUCH_VERSION),
-        must "T-14" on FROM_06_TO_11: "An `MCP-Protocol-Version` that the server does not support gets 400.", hurts(NOBODY);
+        must "T-14" on FROM_06_TO_11: "An `MCP-Protocol-Version` that the server does not support gets 400.", http(), hurts(NOBODY);
     "mcp/headers/version-malformed" => version_refused("not-a-version"),
-        must "T-14" on FROM_06_TO_11: "An `MCP-Protocol-Version` that is no version gets 400.", hurts(NOBODY);
+        must "T-14" on FROM_06_TO_11: "An `MCP-Protocol-Version` that is no version gets 400.", http(), hurts(NOBODY);
     "mcp/headers/version-optional" => version_optional,
-        should "T-15" on FROM_06_TO_11: "A request without `MCP-Protocol-Version` is served, on the session's revision or on 2025-03-26.",
+        should "T-15" on FROM_06_TO_11: "A request without `MCP-Protocol-Version` is served, on the session's revision or on 2025-03-26.", http(),
         hurts(risk(&[],
             "Clients from before 2025-06-18 send no such header, and are turned away.",
             "Serve a request without the header.")
             .reported("https://github.com/HarperFast/harper/pull/1694"));
     "mcp/headers/version-mismatch" => version_mismatch,
-        must "T-20" on MODERN: "An `MCP-Protocol-Version` that is not the one in `_meta` gets 400 and -32020.", hurts(NOBODY),
+        must "T-20" on MODERN: "An `MCP-Protocol-Version` that is not the one in `_meta` gets 400 and -32020.", http(), hurts(NOBODY),
         except(&[BARE_400]);
     "mcp/headers/version-missing" => version_missing,
-        must "T-21" on MODERN: "Unless the server speaks 2025-03-26, a request without `MCP-Protocol-Version` gets 400 and -32020.", hurts(NOBODY),
+        must "T-21" on MODERN: "Unless the server speaks 2025-03-26, a request without `MCP-Protocol-Version` gets 400 and -32020.", http(), hurts(NOBODY),
         except(&[BARE_400]);
     "mcp/headers/method-missing" => method_missing,
-        must "T-22" on MODERN: "A request without `Mcp-Method` gets 400 and -32020.", hurts(NOBODY),
+        must "T-22" on MODERN: "A request without `Mcp-Method` gets 400 and -32020.", http(), hurts(NOBODY),
         except(&[BARE_400]);
     "mcp/headers/method-mismatch" => method_mismatch,
-        must "T-22" on MODERN: "An `Mcp-Method` that is not the body's method gets 400 and -32020.", hurts(NOBODY),
+        must "T-22" on MODERN: "An `Mcp-Method` that is not the body's method gets 400 and -32020.", http(), hurts(NOBODY),
         except(&[BARE_400]);
     "mcp/headers/value-case" => value_case,
-        must "T-24" on MODERN: "Header values are compared with their case.", hurts(NOBODY),
+        must "T-24" on MODERN: "Header values are compared with their case.", http(), hurts(NOBODY),
         except(&[BARE_400]);
     "mcp/headers/value-whitespace" => value_whitespace,
-        must "T-24" on MODERN: "Spaces round a header's value are not part of it.", hurts(NOBODY);
+        must "T-24" on MODERN: "Spaces round a header's value are not part of it.", http(), hurts(NOBODY);
     "mcp/headers/name-missing" => name_refused("no Mcp-Name", None),
-        must "T-23" on MODERN: "A request for a tool, prompt or resource without `Mcp-Name` gets 400 and -32020.", hurts(NOBODY),
+        must "T-23" on MODERN: "A request for a tool, prompt or resource without `Mcp-Name` gets 400 and -32020.", http(), hurts(NOBODY),
         except(&[BARE_400, UNKNOWN_NAME]);
     "mcp/headers/name-mismatch" => name_refused("another Mcp-Name", Some("mcp-conform-other-name")),
-        must "T-23" on MODERN: "An `Mcp-Name` that is not the body's name or URI gets 400 and -32020.", hurts(NOBODY),
+        must "T-23" on MODERN: "An `Mcp-Name` that is not the body's name or URI gets 400 and -32020.", http(), hurts(NOBODY),
         except(&[BARE_400, UNKNOWN_NAME]);
     "mcp/headers/name-base64" => name_base64,
-        must "T-25" on MODERN: "An `Mcp-Name` in Base64 is decoded before it is compared.",
+        must "T-25" on MODERN: "An `Mcp-Name` in Base64 is decoded before it is compared.", http(),
         hurts(risk(&[],
             "A tool, prompt or resource whose name is not ASCII cannot be used.",
             "Decode `=?base64?...?=` before comparing.")
             .reported("https://github.com/mcp-hangar/mcp-hangar/issues/1050"));
     "mcp/headers/name-bad-base64" => name_refused("broken Base64 in Mcp-Name", Some("=?base64?*?=")),
-        must "T-26" on MODERN: "An `Mcp-Name` whose Base64 cannot be decoded gets 400 and -32020.", hurts(NOBODY),
+        must "T-26" on MODERN: "An `Mcp-Name` whose Base64 cannot be decoded gets 400 and -32020.", http(), hurts(NOBODY),
         except(&[BARE_400, UNKNOWN_NAME]);
     "mcp/headers/name-not-ascii" => name_not_ascii,
-        must "T-26" on MODERN: "An `Mcp-Name` with bytes beyond ASCII gets 400 and -32020.", hurts(NOBODY),
+        must "T-26" on MODERN: "An `Mcp-Name` with bytes beyond ASCII gets 400 and -32020.", http(), hurts(NOBODY),
         only_warns("The request has to name a tool that does not exist, and the server may have noticed that first.");
     "mcp/headers/argument-mirrored" => argument_mirrored,
-        must "T-27" on MODERN: "An argument marked `x-mcp-header` whose `Mcp-Param-*` header is missing or differs gets 400 and -32020.", hurts(NOBODY),
+        must "T-27" on MODERN: "An argument marked `x-mcp-header` whose `Mcp-Param-*` header is missing or differs gets 400 and -32020.", http(), hurts(NOBODY),
         except(&[BARE_400]);
 }
 

@@ -29,18 +29,18 @@ const UNLISTABLE: Consequence = breaks(
 
 cases! { Reads:
     "mcp/interop/connect" => connects,
-        advice "INTEROP-01": "The `rmcp` client can connect.",
+        advice "INTEROP-01": "The `rmcp` client can connect.", http(),
         hurts(breaks(
             "Clients on the official Rust SDK cannot connect.",
             "Mend the other findings first. If there is none, see the message of the client."));
     "mcp/interop/list-tools" => lists(Feature::Tools),
-        advice "INTEROP-02": "The `rmcp` client can list the tools.",
+        advice "INTEROP-02": "The `rmcp` client can list the tools.", http(),
         hurts(UNLISTABLE);
     "mcp/interop/list-resources" => lists(Feature::Resources),
-        advice "INTEROP-02": "The `rmcp` client can list the resources.",
+        advice "INTEROP-02": "The `rmcp` client can list the resources.", http(),
         hurts(UNLISTABLE);
     "mcp/interop/list-prompts" => lists(Feature::Prompts),
-        advice "INTEROP-02": "The `rmcp` client can list the prompts.",
+        advice "INTEROP-02": "The `rmcp` client can list the prompts.", http(),
         hurts(UNLISTABLE);
 }
 
@@ -77,7 +77,7 @@ async fn shared_visit(target: &Target) -> Outcome<Rc<Visit>> {
             .await?;
         let attempt = async || {
             // Room for indentation and escapes, but not for a different answer altogether.
-            let http = WatchedHttp::new(target.run.transport.pool()?, 4 * bytes + (256 << 10));
+            let http = WatchedHttp::new(target.run.http.pool()?, 4 * bytes + (256 << 10));
             let outcome = visit(target, &features, http.clone()).await;
             if let Some(id) = http.session_id.get() {
                 open_sessions::add(target, target.config().main_token(), id.as_bytes());
@@ -151,14 +151,15 @@ async fn visit(target: &Target, features: &[Feature], http: WatchedHttp) -> Outc
 fn transport_config(target: &Target) -> StreamableHttpClientTransportConfig {
     let config = target.config();
     let mut transport = StreamableHttpClientTransportConfig::with_uri(config.url.as_str());
-    transport.auth_header = config
-        .secret(config.main_token())
+    let token = target.run.http.secret(config.main_token());
+    let key = config.token_header.clone().zip(token.clone());
+    transport.auth_header = token
+        .filter(|_| key.is_none())
         .map(|token| token.expose().to_owned());
-    let headers = config
-        .headers
-        .iter()
-        .filter_map(|(name, value)| Some((name.parse().ok()?, value.expose().parse().ok()?)));
-    transport.custom_headers = headers.collect();
+    let headers = config.headers.iter().chain(&key);
+    transport.custom_headers = headers
+        .filter_map(|(name, value)| Some((name.parse().ok()?, value.expose().parse().ok()?)))
+        .collect();
     transport.reinit_on_expired_session = false;
     transport
 }

@@ -96,7 +96,7 @@ cases! { Reads:
 
     Concludes:
     "mcp/lifecycle/still-answers" => still_answers,
-        must "FIELD-10": "The server outlives the run: after all its requests, and the DELETE of its sessions, a new client can connect.",
+        must "FIELD-10": "The server outlives the run: after all its requests, and the DELETE of its sessions, a new client can connect.", http(),
         hurts(harm(
             "The server stopped answering. Any client that sends the same requests can take it down for everyone.",
             "Look in the server's log for what followed the requests above, and restart it before the rerun."));

@@ -91,7 +91,8 @@ fn expect_versionless_refused(target: &Target, reply: &Reply) -> Outcome {
     if reply.status == 400 && reply.error_code() == Some(HEADER_MISMATCH) {
         return Ok(());
     }
-    let may_be_legacy = reply.status == 400 && target.spoken_revisions() != Revision::MODERN;
+    let may_be_legacy = (reply.status == 400 || (reply.is_piped && reply.error().is_some()))
+        && target.spoken_revisions() != Revision::MODERN;
     expect_rejection(reply, 400, INVALID_PARAMS).under_if(may_be_legacy, LEGACY_REFUSAL)
 }
 

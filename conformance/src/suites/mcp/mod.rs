@@ -4,8 +4,8 @@
 mod auth;
 mod bad_input;
 mod caching;
-mod challenge;
 mod clients;
+pub(super) mod gate;
 mod headers;
 mod input_requests;
 mod interop;
@@ -26,6 +26,7 @@ mod session_owners;
 mod sessions;
 mod several_clients;
 mod source;
+mod stdio;
 mod streams;
 mod tasks;
 mod tool_schemas;
@@ -33,6 +34,7 @@ mod tools;
 mod transport;
 mod utilities;
 
+pub(super) use self::source::of as source_of;
 use crate::engine::{Runs, Suite};
 use crate::mcp::audit;
 
@@ -43,6 +45,7 @@ pub const MCP: Suite = Suite::new(
     &[
         transport::CASES,
         audit::transport::CASES,
+        stdio::CASES,
         streams::CASES,
         audit::streams::CASES,
         sessions::CASES,

@@ -3,12 +3,12 @@
 use serde_json::Value;
 use url::{Position, Url};
 
-use super::challenge::refusal;
-use super::oauth_documents::{
-    Document, SERVER_METADATA, authorization_server, fetch, has_openid_metadata, offer, well_known,
-};
+use super::gate::refusal;
+use super::oauth_documents::{authorization_server, has_openid_metadata, offer};
 use crate::config::is_loopback;
 use crate::engine::Target;
+use crate::mcp::oauth::Challenge;
+use crate::mcp::oauth::documents::{self, Document, is_only_for_machines};
 use crate::mcp::shape::Field;
 use crate::model::{
     Client, Except, Exception, NOBODY, Outcome, Revision, Stop, breaks, expect, expect_eq, harm,
@@ -25,6 +25,14 @@ const UNREACHABLE: Exception = Exception::new(
     ),
 )
 .only_warns("This network may not be allowed to reach that host.");
+const ONLY_ANNOUNCED: Exception = Exception::new(
+    "the challenge names no URL, but it or the origin shows that there is OAuth",
+    risk(
+        &[],
+        "Clients have to guess the authorization server, and those that do not guess cannot sign in.",
+        "Serve `/.well-known/oauth-protected-resource`, and name it in the challenge.",
+    ),
+);
 const BARE_ORIGIN: Exception = Exception::new(
     "`resource` is the bare origin",
     risk(
@@ -55,79 +63,79 @@ const PLAIN_TARGET: Exception = Exception::new(
 
 cases! { Reads:
     "mcp/oauth/challenge-names-metadata" => challenge_names_metadata,
-        must "AUTH-06" on ONLY_06: "The 401's challenge gives the URL of the resource metadata.",
+        must "AUTH-06" on ONLY_06: "The 401's challenge gives the URL of the resource metadata.", http(),
         hurts(risk(&[Client::ClaudeCode],
             "Some clients never start the sign-in.",
             "Add `resource_metadata=\"URL\"` to the challenge.")
             .reported("https://github.com/anthropics/claude-code/issues/61376"));
     "mcp/oauth/challenge-scope" => challenge_scope,
-        should "AUTH-10" on SINCE_11: "The 401's challenge says which scope to ask for.",
+        should "AUTH-10" on SINCE_11: "The 401's challenge says which scope to ask for.", http(),
         hurts(risk(&[Client::Copilot],
             "Clients have to guess the scope, and the authorization server may refuse their guess.",
             "Add `scope=\"...\"` to the challenge.")
             .reported("https://github.com/github/copilot-cli/issues/4582"));
     "mcp/oauth/no-offline-access" => no_offline_access,
-        should "AUTH-10" on MODERN: "Neither the challenge nor the resource metadata asks for `offline_access`.", hurts(NOBODY);
+        should "AUTH-10" on MODERN: "Neither the challenge nor the resource metadata asks for `offline_access`.", http(), hurts(NOBODY);
     "mcp/oauth/resource-metadata-found" => resource_metadata_found,
-        must "AUTH-07" on SINCE_06: "The resource metadata is where the challenge says, or else at a well-known URL.",
+        must "AUTH-07" on SINCE_06: "The resource metadata is where the challenge says, or else at a well-known URL.", http(),
         hurts(breaks(
             "Clients cannot find out where to sign in.",
             "Serve the metadata at the URL that the challenge names.")
             .reported("https://github.com/jimprosser/obsidian-web-mcp/pull/13")),
-        except(&[UNREACHABLE]);
+        except(&[UNREACHABLE, ONLY_ANNOUNCED]);
     "mcp/oauth/resource-metadata" => resource_metadata,
-        must "AUTH-08" on SINCE_06: "The resource metadata is JSON that names the resource and at least one authorization server.",
+        must "AUTH-08" on SINCE_06: "The resource metadata is JSON that names the resource and at least one authorization server.", http(),
         hurts(risk(&[],
             "Clients have to guess the authorization server, and the sign-in may fail.",
             "List the issuer in `authorization_servers`.")
             .reported("https://github.com/cyanheads/mcp-ts-core/issues/293"));
     "mcp/oauth/resource-identifier" => resource_identifier,
-        must "AUTH-09" on SINCE_06: "`resource` is the endpoint's URL, to the last slash.",
+        must "AUTH-09" on SINCE_06: "`resource` is the endpoint's URL, to the last slash.", http(),
         hurts(breaks(
             "Clients find that the metadata is for another resource, and do not sign in.",
             "Put the endpoint's public URL in `resource`, to the last slash.")
             .reported("https://github.com/mesh/mesh-mcp/issues/20")),
         except(&[BARE_ORIGIN, PUBLIC_URL]);
     "mcp/oauth/server-metadata-on-origin" => server_metadata_on_origin,
-        should "AUTH-14" on ONLY_03: "The authorization server's metadata is on the endpoint's own origin.", hurts(NOBODY);
+        should "AUTH-14" on ONLY_03: "The authorization server's metadata is on the endpoint's own origin.", http(), hurts(NOBODY);
     "mcp/oauth/server-metadata-found" => server_metadata_found,
-        must "AUTH-15" on SINCE_06: "The authorization server has metadata at a well-known URL.",
+        must "AUTH-15" on SINCE_06: "The authorization server has metadata at a well-known URL.", http(),
         hurts(risk(&[Client::Openai],
             "Some clients conclude that the server has no OAuth.",
             "Serve `/.well-known/oauth-authorization-server` on the issuer.")
             .reported("https://github.com/kernel/kernel-mcp-server/pull/91")),
         except(&[UNREACHABLE, OPENID_ONLY]);
     "mcp/oauth/issuer" => issuer,
-        must "AUTH-16" on SINCE_06: "`issuer` is the very string that the resource metadata gave.",
+        must "AUTH-16" on SINCE_06: "`issuer` is the very string that the resource metadata gave.", http(),
         hurts(risk(&[Client::ClaudeCode, Client::Copilot],
             "Strict clients refuse the authorization server.",
             "Use the same string in both documents, to the last slash.")
             .reported("https://github.com/metatool-ai/metamcp/pull/361"));
     "mcp/oauth/code-flow" => with_server_metadata(code_flow),
-        must "AUTH-16" on SINCE_06: "The authorization server has both endpoints and the response type of the code flow.",
+        must "AUTH-16" on SINCE_06: "The authorization server has both endpoints and the response type of the code flow.", http(),
         hurts(risk(&[],
             "No person can sign in; only clients with credentials of their own can.",
             "List both endpoints, and `code` among the response types."));
     "mcp/oauth/pkce-s256" => with_server_metadata(|metadata| metadata.get("code_challenge_methods_supported").includes("S256")),
-        must "AUTH-17" on SINCE_11: "The authorization server lists `S256` for PKCE. Clients stop if it does not.",
+        must "AUTH-17" on SINCE_11: "The authorization server lists `S256` for PKCE. Clients stop if it does not.", http(),
         hurts(risk(&[Client::Openai, Client::Cursor],
             "Some clients refuse the authorization server.",
             "Add `\"code_challenge_methods_supported\": [\"S256\"]`.")
             .reported("https://github.com/forcedotcom/mcp-hosted/issues/47"));
     "mcp/oauth/https" => https,
-        must "AUTH-19" on SINCE_06: "The authorization server and its endpoints use HTTPS.",
+        must "AUTH-19" on SINCE_06: "The authorization server and its endpoints use HTTPS.", http(),
         hurts(harm(
             "Codes and tokens travel unencrypted.",
             "Build these URLs from the public address, or from `X-Forwarded-Proto` behind a proxy.")),
         except(&[PLAIN_TARGET]);
     "mcp/oauth/dynamic-registration" => with_server_metadata(|metadata| metadata.get("registration_endpoint").string().map(drop)),
-        should "AUTH-27" on ONLY_06: "The authorization server has an endpoint where clients register themselves.",
+        should "AUTH-27" on ONLY_06: "The authorization server has an endpoint where clients register themselves.", http(),
         hurts(risk(&[Client::ClaudeCode, Client::ClaudeAi],
             "A client that was not registered beforehand may be unable to sign in.",
             "Offer a `registration_endpoint`, or take client-id URLs.")
             .reported("https://github.com/microsoft/azure-devops-mcp/issues/1077"));
     "mcp/oauth/client-id-documents" => with_server_metadata(client_id_documents),
-        should "AUTH-28" on SINCE_11: "The authorization server takes the URL of a metadata document as a client's id.", hurts(NOBODY);
+        should "AUTH-28" on SINCE_11: "The authorization server takes the URL of a metadata document as a client's id.", http(), hurts(NOBODY);
 }
 
 fn expect_found(document: &Document) -> Outcome {
@@ -200,7 +208,36 @@ async fn no_offline_access(target: &Target) -> Outcome {
 }
 
 async fn resource_metadata_found(target: &Target) -> Outcome {
-    expect_found(&offer(target).await?.resource)
+    let skip = match offer(target).await {
+        Err(skip @ Stop::Skip(_)) => skip,
+        offer => return expect_found(&offer?.resource),
+    };
+    let challenge = Challenge::of(
+        &target
+            .quietly(async |target| refusal(target).await)
+            .await?
+            .1,
+    );
+    // A URL that is named but may not be fetched says nothing against the server.
+    if challenge
+        .as_ref()
+        .is_some_and(|it| it.get("resource_metadata").is_some())
+    {
+        return Err(skip);
+    }
+    let is_announced = challenge.is_some_and(|it| it.speaks_of_oauth())
+        || documents::server_metadata_on_origin(target)
+            .await
+            .is_ok_and(|it| it.describes_a_server());
+    Err(match is_announced {
+        true => Stop::violation(
+            "the resource metadata",
+            "a document at a well-known URL",
+            "none",
+        )
+        .under(ONLY_ANNOUNCED),
+        false => skip,
+    })
 }
 
 async fn resource_metadata(target: &Target) -> Outcome {
@@ -237,16 +274,15 @@ async fn resource_identifier(target: &Target) -> Outcome {
 }
 
 async fn server_metadata_on_origin(target: &Target) -> Outcome {
-    let url = well_known(&target.config().url, SERVER_METADATA, "");
     if let Err(stop) = offer(target).await {
         // This revision has no resource metadata, so the document may be the only sign of OAuth.
         refusal(target).await?;
-        let found = fetch(target, url)
+        let found = documents::server_metadata_on_origin(target)
             .await
             .is_ok_and(|document| document.reply.json().get("issuer").is_some());
         return if found { Ok(()) } else { Err(stop) };
     }
-    expect_found(&fetch(target, url).await?)
+    expect_found(&documents::server_metadata_on_origin(target).await?)
 }
 
 async fn server_metadata_found(target: &Target) -> Outcome {
@@ -271,7 +307,13 @@ async fn issuer(target: &Target) -> Outcome {
 }
 
 async fn with_server_metadata(target: &Target, check: impl Fn(&Field<'_>) -> Outcome) -> Outcome {
-    check(&metadata(&authorization_server(target).await?.1)?)
+    let server = authorization_server(target).await?;
+    let metadata = metadata(&server.1)?;
+    skip_unless(
+        !is_only_for_machines(metadata.value()),
+        "the server offers only client credentials",
+    )?;
+    check(&metadata)
 }
 
 fn code_flow(metadata: &Field<'_>) -> Outcome {

@@ -14,28 +14,28 @@ const FOREIGN: &str = "https://mcp-conform.invalid";
 
 cases! { Reads:
     "mcp/origin/validated" => validated,
-        must "T-13": "`Origin` is checked, so that a web page cannot reach a local server by DNS rebinding.",
+        must "T-13": "`Origin` is checked, so that a web page cannot reach a local server by DNS rebinding.", http(),
         hurts(risk(&[],
             "If the server runs on someone's own machine, any web page can call its tools.",
             "Refuse an `Origin` that you do not know with 403.")
             .reported("https://github.com/modelcontextprotocol/csharp-sdk/issues/1520")),
         only_warns("Which origins are invalid is the server's choice.");
     "mcp/origin/refused-403" => refused_403,
-        must "T-13" on SINCE_11: "An origin that the server refuses gets 403.", hurts(NOBODY);
+        must "T-13" on SINCE_11: "An origin that the server refuses gets 403.", http(), hurts(NOBODY);
     "mcp/origin/preflight" => preflight_succeeds,
-        advice "FIELD-02": "A server that does CORS answers a preflight, which never has a token, with success.",
+        advice "FIELD-02": "A server that does CORS answers a preflight, which never has a token, with success.", http(),
         hurts(risk(&[Client::Browser],
             "A client in a web page cannot connect.",
             "Answer OPTIONS before the token is checked.")
             .reported("https://github.com/IBM/mcp-context-forge/issues/2152"));
     "mcp/origin/preflight-allows-headers" => preflight_allows_headers,
-        advice "FIELD-02": "A server that does CORS allows the headers that an MCP client sends.",
+        advice "FIELD-02": "A server that does CORS allows the headers that an MCP client sends.", http(),
         hurts(risk(&[Client::Browser],
             "A client in a web page connects, and its next request fails.",
             "Add the missing names to `Access-Control-Allow-Headers`.")
             .reported("https://github.com/netdata/netdata/pull/22258"));
     "mcp/origin/exposes-headers" => exposes_headers,
-        advice "FIELD-02" on LEGACY: "A server that does CORS lets a page read `Mcp-Session-Id`.",
+        advice "FIELD-02" on LEGACY: "A server that does CORS lets a page read `Mcp-Session-Id`.", http(),
         hurts(risk(&[Client::Browser],
             "A client in a web page never learns its session id, so its second request fails.",
             "Add `Mcp-Session-Id` to `Access-Control-Expose-Headers`.")

@@ -12,9 +12,9 @@ use crate::engine::Target;
 use crate::mcp::codes::MISSING_CAPABILITY;
 use crate::mcp::{Feature, Session};
 use crate::model::{
-    Except, Exception, NOBODY, Outcome, Prerequisite, Revision, expect, skip_unless,
+    Except, Exception, NOBODY, Outcome, Prerequisite, Revision, Stop, expect, skip_unless,
 };
-use crate::transport::{Reply, Request};
+use crate::transport::{Reply, Request, Trouble};
 
 /// The name of a tool or a prompt that no server has.
 pub(super) const NO_SUCH_NAME: &str = "mcp-conform-no-such-name";
@@ -125,9 +125,25 @@ pub(super) async fn send_handshake(
     target: &Target,
     change: impl FnOnce(Request) -> Request,
 ) -> Outcome<Reply> {
-    target
-        .send(change(target.before_handshake().handshake_request()))
-        .await
+    let plain = || target.before_handshake().handshake_request();
+    if !target.is_over_stdio() {
+        return target.send(change(plain())).await;
+    }
+    skip_unless(
+        target.is_on_newest_legacy_revision(),
+        "it starts a process, so it is tried on one revision only",
+    )?;
+    match target.try_send(&change(plain())).await {
+        Err(exit @ Trouble::Exited { .. }) => {
+            let control = target.try_send(&plain().unusual()).await;
+            skip_unless(
+                control.is_ok(),
+                "a second copy of the server does not start",
+            )?;
+            Err(Stop::violation("the answer", "a result", exit))
+        }
+        reply => Ok(reply?),
+    }
 }
 
 /// The reply to the handshake of the shared session.
@@ -163,6 +179,9 @@ pub(super) fn skip_unless_modern_only(target: &Target) -> Outcome {
 
 /// A status and an error code together, as 2026-07-28 fixes them.
 pub(super) fn expect_rejection(reply: &Reply, status: u16, code: i64) -> Outcome {
+    if reply.is_piped {
+        return reply.expect_error(code);
+    }
     skip_if_forbidden(reply)?;
     let holds = reply.status == status && reply.error_code() == Some(code);
     let may_be_a_gateway = reply.status == 400 && status == 400 && reply.error().is_none();

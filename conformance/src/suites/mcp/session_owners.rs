@@ -11,7 +11,8 @@ use super::probe::ordinary;
 use crate::engine::Target;
 use crate::mcp::{Feature, Session};
 use crate::model::{
-    Consequence, Outcome, Prerequisite, expect, harm, risk, skip_unless, worst, worst_or_skip,
+    Consequence, Except, Exception, Outcome, Prerequisite, expect, harm, risk, skip_unless, worst,
+    worst_or_skip,
 };
 use crate::secret::Token;
 use crate::suites::contract::exclusive_calls;
@@ -24,22 +25,31 @@ const BORROWED_RIGHTS: Consequence = harm(
 )
 .at_first_sight();
 
+const ANOTHER_USER: Exception = Exception::new(
+    "the token is MCP_OTHER_TOKEN, which is known to be another user's",
+    harm(
+        "A user who learns another's session id can listen in or end it.",
+        "Keep the user with the session, and answer anyone else with 404.",
+    ),
+);
+
 cases! { Reads:
     "mcp/sessions/no-credential" => no_credential,
-        must "SES-01" on LEGACY: "In another token's session, a token sees and reads only what it may in its own.",
+        must "SES-01" on LEGACY: "In another token's session, a token sees and reads only what it may in its own.", http(),
         hurts(BORROWED_RIGHTS);
 
     Appends:
     "mcp/sessions/no-credential-for-writes" => no_credential_for_writes,
-        must "SES-01" on LEGACY: "In another token's session, a token cannot make the contract's writes that only that token may.",
+        must "SES-01" on LEGACY: "In another token's session, a token cannot make the contract's writes that only that token may.", http(),
         hurts(BORROWED_RIGHTS);
 
     Disturbs:
     "mcp/sessions/bound-to-user" => bound_to_user,
-        should "SES-02" on LEGACY: "POST, GET and DELETE in one token's session are refused to the other token.",
+        should "SES-02" on LEGACY: "POST, GET and DELETE in one token's session are refused to the other token.", http(),
         hurts(risk(&[],
             "If the tokens are two people's, one who learns the other's session id can listen in or end it.",
-            "Keep the user with the session, and answer anyone else with 404."));
+            "Keep the user with the session, and answer anyone else with 404.")),
+        except(&[ANOTHER_USER]);
 }
 
 fn skip_unless_two_tokens(target: &Target) -> Outcome {
@@ -50,8 +60,11 @@ fn skip_unless_two_tokens(target: &Target) -> Outcome {
     skip_unless(are_two, "needs two different tokens")
 }
 
-/// The shared session of the token that `own` does not have.
+/// The shared session of the second user, or else of the token that `own` does not have.
 pub(super) async fn other_session<'t>(own: &Session<'t>) -> Outcome<Session<'t>> {
+    if own.target.config().other_token.is_some() {
+        return own.target.session_as(Token::Other).await;
+    }
     skip_unless_two_tokens(own.target)?;
     let other = if own.token == Token::Write {
         Token::Read
@@ -122,12 +135,8 @@ async fn sees_only_its_own_tools(target: &Target, owner: Token, guest: Token) ->
 }
 
 async fn no_credential_for_writes(target: &Target) -> Outcome {
-    let newest = target.spoken_revisions().into_iter().rfind(|revision| {
-        let wanted = &target.config().revisions;
-        !revision.is_modern() && (wanted.is_empty() || wanted.contains(revision))
-    });
     skip_unless(
-        newest == target.revision,
+        target.is_on_newest_legacy_revision(),
         "a write is sent on one revision only",
     )?;
     calls_are_refused(target, true).await
@@ -160,8 +169,15 @@ async fn calls_are_refused(target: &Target, writes: bool) -> Outcome {
 }
 
 async fn bound_to_user(target: &Target) -> Outcome {
-    let (_, guest) = sessions_of(target, Token::Write, Token::Read).await?;
-    let owner = target.new_session_as(Token::Write).await?;
+    let token = if target.config().write_token.is_some() {
+        Token::Write
+    } else {
+        Token::Read
+    };
+    let shared = target.shared_session(token).await?;
+    let guest = other_session(&shared).await?;
+    skip_unless(shared.id().is_some(), "the server has no sessions")?;
+    let owner = target.new_session_as(token).await?;
     let requests = [
         ordinary(&guest),
         guest.bare(Method::GET).listen_for(Duration::ZERO),
@@ -175,8 +191,12 @@ async fn bound_to_user(target: &Target) -> Outcome {
     }
     expect(
         served.is_empty(),
-        "the methods that the read token may use in the write token's session",
+        format!(
+            "the methods that {} may use in the session of {token}",
+            guest.token
+        ),
         "none",
         served.join(", "),
     )
+    .under_if(guest.token == Token::Other, ANOTHER_USER)
 }

@@ -19,22 +19,22 @@ const STILL_SERVED: Exception = Exception::new("the session is still served afte
 
 cases! { Reads:
     "mcp/sessions/id-characters" => id_characters,
-        must "T-16" on LEGACY: "A session id is visible ASCII, with no space.", hurts(NOBODY);
+        must "T-16" on LEGACY: "A session id is visible ASCII, with no space.", http(), hurts(NOBODY);
     "mcp/sessions/id-unguessable" => id_unguessable,
-        should "T-17" on LEGACY: "One session's id gives no clue to another's.",
+        should "T-17" on LEGACY: "One session's id gives no clue to another's.", http(),
         hurts(risk(&[],
             "Someone who has one session's id can guess another's.",
             "Use a random id of 128 bits."));
     "mcp/sessions/missing-id-400" => missing_id,
-        should "T-18" on LEGACY: "A request without the session id that the server needs gets 400.", hurts(NOBODY);
+        should "T-18" on LEGACY: "A request without the session id that the server needs gets 400.", http(), hurts(NOBODY);
     "mcp/sessions/old-headers-ignored" => old_headers_ignored,
-        should "T-11" on MODERN: "A server with no earlier revision ignores `Mcp-Session-Id` and `Last-Event-ID`.", hurts(NOBODY);
+        should "T-11" on MODERN: "A server with no earlier revision ignores `Mcp-Session-Id` and `Last-Event-ID`.", http(), hurts(NOBODY);
     "mcp/sessions/none-issued" => none_issued,
-        should "T-11" on MODERN: "A server with no earlier revision neither issues nor echoes a session id.", hurts(NOBODY);
+        should "T-11" on MODERN: "A server with no earlier revision neither issues nor echoes a session id.", http(), hurts(NOBODY);
 
     Disturbs:
     "mcp/sessions/ended-404" => ended,
-        must "T-19" on LEGACY: "The id of an ended session gets 404, which tells the client to start a new one.",
+        must "T-19" on LEGACY: "The id of an ended session gets 404, which tells the client to start a new one.", http(),
         hurts(risk(&[Client::ClaudeAi],
             "After a restart or an idle hour, every call fails until the user reconnects by hand.",
             "Answer an unknown session id with 404.")

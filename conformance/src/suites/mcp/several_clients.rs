@@ -45,7 +45,7 @@ const OWN_SESSION: Exception = Exception::new(
 
 cases! { Reads:
     "mcp/sessions/side-by-side" => side_by_side,
-        advice "FIELD-13" on LEGACY: "A session goes on working, over several connections, after other clients have opened theirs.",
+        advice "FIELD-13" on LEGACY: "A session goes on working, over several connections, after other clients have opened theirs.", http(),
         hurts(LOST_SESSIONS),
         except(&[LOST]);
     "mcp/sessions/survives-cancellation" => survives_cancellation,
@@ -55,25 +55,25 @@ cases! { Reads:
             "Ignore a cancellation that names no running request.")
             .reported("https://github.com/modelcontextprotocol/python-sdk/issues/1152"));
     "mcp/sessions/replay" => replay,
-        must "SES-03" on LEGACY: "`Last-Event-ID` replays no message of another stream.", hurts(risk(&[],
+        must "SES-03" on LEGACY: "`Last-Event-ID` replays no message of another stream.", http(), hurts(risk(&[],
             "A client that learns an event id can read another client's answers.",
             "Keep the events of each session apart.")),
         except(&[OWN_SESSION]);
 
     Disturbs:
     "mcp/sessions/same-request-id" => same_request_id,
-        must "FIELD-14": "Clients that call the contract's tools at once, with the same JSON-RPC id, each get their own answer.",
+        must "FIELD-14": "Clients that call the contract's tools at once, with the same JSON-RPC id, each get their own answer.", http(),
         hurts(harm(
             "One client gets another's answer, or never gets its own.",
             "Make a transport for each client or request, and do not share one."));
 
     Concludes:
     "mcp/sessions/kept" => kept,
-        advice "FIELD-11" on LEGACY: "A session lasts while its client uses it. One restart may end it, but not request after request.",
+        advice "FIELD-11" on LEGACY: "A session lasts while its client uses it. One restart may end it, but not request after request.", http(),
         hurts(LOST_SESSIONS),
         except(&[LOST]);
     "mcp/sessions/room-for-several" => room_for_several,
-        advice "FIELD-13" on LEGACY: "A second client can connect while the first is connected.",
+        advice "FIELD-13" on LEGACY: "A second client can connect while the first is connected.", http(),
         hurts(breaks(
             "The server works for one client, and turns the next away.",
             "Make a server object and a transport for each session.")

@@ -3,7 +3,7 @@
 use crate::model::{Evidence, Requirement, Revision};
 
 /// The page of the newest revision that has the rule.
-pub(super) fn of(requirement: &Requirement) -> String {
+pub(crate) fn of(requirement: &Requirement) -> String {
     let revision = requirement
         .revisions
         .last()
@@ -22,6 +22,7 @@ pub(super) fn of(requirement: &Requirement) -> String {
         ("L", 7) => "server/discover",
         ("L", 8 | 9 | 11 | 12) | ("RPC", _) | ("TOOL", 3) | ("C", 1) => "basic",
         ("L", _) => by_era("basic/lifecycle", "basic/versioning"),
+        ("IO", _) => by_era("basic/transports", "basic/transports/stdio"),
         ("SES", 3) => "basic/transports",
         ("SES", _) => "basic/security_best_practices",
         ("CAN", _) => "basic/utilities/cancellation",

@@ -27,38 +27,38 @@ const GETS_A_PAGE: Exception = Exception::new(
 
 cases! { Reads:
     "mcp/streams/get" => get,
-        must "T-10" on LEGACY: "GET opens an event stream, or gets 405. Anything else has clients reconnect for ever.",
+        must "T-10" on LEGACY: "GET opens an event stream, or gets 405. Anything else has clients reconnect for ever.", http(),
         hurts(risk(&[Client::Cursor],
             "Some clients take the connection for broken, and reconnect for ever.",
             "Answer GET with 405.")
             .reported("https://github.com/punkpeye/mcp-proxy/pull/62")),
         except(&[GETS_A_PAGE]);
     "mcp/streams/get-sends-headers" => get_sends_headers,
-        advice "FIELD-01" on LEGACY: "The answer to GET starts at once. Clients wait for its headers as they connect.",
+        advice "FIELD-01" on LEGACY: "The answer to GET starts at once. Clients wait for its headers as they connect.", http(),
         hurts(risk(&[Client::GoSdk],
             "A client that waits for the stream as it connects hangs.",
             "Flush the headers, or send an SSE comment, before the first event.")
             .reported("https://github.com/modelcontextprotocol/go-sdk/issues/633"));
     "mcp/streams/get-has-no-responses" => get_has_no_responses,
-        must "T-10" on LEGACY: "A new GET stream carries no JSON-RPC response.", hurts(NOBODY);
+        must "T-10" on LEGACY: "A new GET stream carries no JSON-RPC response.", http(), hurts(NOBODY);
     "mcp/streams/ends-after-response" => ends_after_response,
-        should "T-05": "A stream that answers a request ends after the response.",
+        should "T-05": "A stream that answers a request ends after the response.", http(),
         hurts(risk(&[],
             "A client that reads each stream to its end hangs.",
             "End the stream after the response.")
             .reported("https://github.com/Epistates/turbomcp/pull/21"));
     "mcp/streams/priming-event" => priming_event,
-        should "T-06" on ONLY_11: "A stream that answers a request opens with an event id and no data, so that a client can resume it.", hurts(NOBODY);
+        should "T-06" on ONLY_11: "A stream that answers a request opens with an event id and no data, so that a client can resume it.", http(), hurts(NOBODY);
     "mcp/streams/event-ids-unique" => event_ids_unique,
-        must "T-07" on LEGACY: "No two events of a session have the same id.", hurts(NOBODY);
+        must "T-07" on LEGACY: "No two events of a session have the same id.", http(), hurts(NOBODY);
     "mcp/streams/reopen" => reopen,
-        advice "FIELD-15" on LEGACY: "After a client has closed its GET stream, it can open another.",
+        advice "FIELD-15" on LEGACY: "After a client has closed its GET stream, it can open another.", http(),
         hurts(risk(&[],
             "A client whose stream drops cannot get it back, and in the end reports the server as failed.",
             "Release the stream when its connection closes.")
             .reported("https://github.com/modelcontextprotocol/kotlin-sdk/issues/715"));
     "mcp/streams/idle" => idle,
-        advice "FIELD-16" on LEGACY: "A GET stream stays open while it is idle, for the time that --idle gives.",
+        advice "FIELD-16" on LEGACY: "A GET stream stays open while it is idle, for the time that --idle gives.", http(),
         hurts(risk(&[],
             "A proxy cuts the idle stream, and clients keep reconnecting.",
             "Send an SSE comment every 15 to 30 seconds.")

@@ -14,12 +14,13 @@ use crate::mcp::shape::Field;
 use crate::model::{
     Except, Exception, NOBODY, Outcome, Prerequisite, Stop, expect, harm, risk, skip_unless, worst,
 };
+use crate::secret::Token;
 use crate::suites::checks::Call;
 use crate::suites::contract::{exclusive_calls, known_reads};
 use crate::transport::{Reply, Request};
 
 const MAY_BE_ONE_USER: Exception = Exception::new(
-    "the contract lets both tokens call the tool",
+    "the contract lets both tokens call the tool, and there is no MCP_OTHER_TOKEN",
     risk(
         &[],
         "If the tokens are two people's, one can see or end the other's tasks.",
@@ -41,7 +42,7 @@ cases! { Reads:
             "A client that runs the tool as a task loses track of it, or gets another result.",
             "Keep each task, with its result, until its `ttl` is over."));
     "mcp/tasks/private" => private,
-        must "TASK-04" on ONLY_11: "Another user's task cannot be read, cancelled or listed.",
+        must "TASK-04" on ONLY_11: "Another user's task cannot be read, cancelled or listed.", http(),
         hurts(harm(
             "A token reaches the tasks of a tool that it may not call.",
             "Keep the user with the task, and answer anyone else with -32602.").at_first_sight()),
@@ -264,8 +265,10 @@ async fn private(target: &Target) -> Outcome {
         .iter()
         .any(|(call, _)| call.tool == task.call.tool);
     let subject = format!("what {} can do with the other token's task", guest.token);
-    expect(reached.is_empty(), subject, "nothing", reached.join(", "))
-        .under_if(!is_exclusive, MAY_BE_ONE_USER)
+    expect(reached.is_empty(), subject, "nothing", reached.join(", ")).under_if(
+        !is_exclusive && guest.token != Token::Other,
+        MAY_BE_ONE_USER,
+    )
 }
 
 async fn ignored_if_undeclared(target: &Target) -> Outcome {

@@ -79,7 +79,7 @@ cases! { Reads:
         hurts(UNLOADABLE_OUTPUT),
         except(&[IN_AN_INPUT, FORMAT_IN_AN_INPUT, FORMAT_IN_AN_OUTPUT]);
     "mcp/tools/header-marks" => header_marks,
-        must "TOOL-17" on MODERN: "Each `x-mcp-header` is a distinct header name, on a string, integer or boolean that only `properties` lead to.",
+        must "TOOL-17" on MODERN: "Each `x-mcp-header` is a distinct header name, on a string, integer or boolean that only `properties` lead to.", http(),
         hurts(DROPPED_TOOL),
         except(&[INDIRECT_TYPE]);
     "mcp/tools/schemas-self-contained" => schemas_self_contained,

@@ -185,6 +185,9 @@ fn announcements(reply: &Reply) -> usize {
 
 async fn no_change_loop(target: &Target) -> Outcome {
     listing(target, Tools).await?;
+    if target.is_over_stdio() {
+        return super::stdio::no_change_loop(target).await;
+    }
     let standing = async || match target.revision().is_modern() {
         true => 0,
         false => get_reply(target)

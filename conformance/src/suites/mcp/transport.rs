@@ -56,23 +56,23 @@ cases! { Reads:
             "Text beyond ASCII is garbled on its way through the server.",
             "Decode the body as UTF-8, whatever `Content-Type` says."));
     "mcp/transport/notification-202" => notification_202,
-        must "T-03" on LEGACY: "An accepted notification gets 202 and no body.",
+        must "T-03" on LEGACY: "An accepted notification gets 202 and no body.", http(),
         hurts(breaks(
             "Clients take the refusal for a failed handshake, and cannot connect.",
             "Answer `notifications/initialized` with 202 and no body.")),
         except(&[GETS_200, GETS_204, BODY_ON_202]);
     "mcp/transport/unknown-notification" => unknown_notification,
-        must "T-04": "A notification is accepted with 202, or else refused with an HTTP error.", hurts(NOBODY),
+        must "T-04": "A notification is accepted with 202, or else refused with an HTTP error.", http(), hurts(NOBODY),
         except(HARMLESS_ACKNOWLEDGEMENTS);
     "mcp/transport/batch-requests" => batch_requests,
         must "T-12" on ONLY_03: "Each request in a batch gets its response.", hurts(NOBODY);
     "mcp/transport/batch-notifications" => batch_notifications,
-        must "T-12" on ONLY_03: "A batch that holds only notifications gets 202.", hurts(NOBODY),
+        must "T-12" on ONLY_03: "A batch that holds only notifications gets 202.", http(), hurts(NOBODY),
         except(HARMLESS_ACKNOWLEDGEMENTS);
     "mcp/transport/get-405" => method_not_allowed(Method::GET),
-        should "T-11" on MODERN: "A server with no earlier revision answers GET with 405.", hurts(NOBODY);
+        should "T-11" on MODERN: "A server with no earlier revision answers GET with 405.", http(), hurts(NOBODY);
     "mcp/transport/delete-405" => method_not_allowed(Method::DELETE),
-        should "T-11" on MODERN: "A server with no earlier revision answers DELETE with 405.", hurts(NOBODY);
+        should "T-11" on MODERN: "A server with no earlier revision answers DELETE with 405.", http(), hurts(NOBODY);
 }
 
 async fn utf_8(target: &Target) -> Outcome {

@@ -5,7 +5,7 @@ mod compression;
 mod failure;
 mod pools;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::Duration;
@@ -19,8 +19,9 @@ pub(crate) use self::failure::speaks_http2;
 use self::pools::Pools;
 use super::{Ending, Limit, Reply, Request, SESSION_HEADER, Trouble};
 use crate::config::Config;
-use crate::secret::Scrubber;
+use crate::secret::{Scrubber, Secret, Token};
 
+const AUTHORIZATION: &str = "authorization";
 const MAX_RESUMPTIONS: usize = 5;
 
 pub(crate) struct Http {
@@ -28,13 +29,16 @@ pub(crate) struct Http {
     scrubber: Scrubber,
     config: Rc<Config>,
     leaves_events_open: Cell<bool>,
+    /// The access token of the sign-in, which changes during a run.
+    granted: RefCell<Option<Secret>>,
 }
 
 impl Http {
-    pub(crate) fn new(config: Rc<Config>) -> Self {
+    pub(crate) fn new(config: Rc<Config>, scrubber: Scrubber) -> Self {
         Self {
             pools: Pools::default(),
-            scrubber: config.scrubber(),
+            scrubber,
+            granted: RefCell::default(),
             config,
             leaves_events_open: Cell::new(false),
         }
@@ -43,6 +47,21 @@ impl Http {
     /// The connections to the target, for another client to use.
     pub(crate) fn pool(&self) -> Result<reqwest::Client, Trouble> {
         self.pools.get(&self.config.url, &self.config)
+    }
+
+    /// Has later requests carry this in place of the read token.
+    pub(crate) fn use_grant(&self, access_token: Secret) {
+        self.granted.replace(Some(access_token));
+    }
+
+    /// What is sent as `token` at this moment.
+    pub(crate) fn secret(&self, token: Token) -> Option<Secret> {
+        let granted = self
+            .granted
+            .borrow()
+            .clone()
+            .filter(|_| token == Token::Read);
+        granted.or_else(|| self.config.secret(token).cloned())
     }
 
     /// Has later requests use new connections.
@@ -137,10 +156,19 @@ impl Http {
             .iter()
             .filter(|(name, _)| is_target && !request.leaves_out(name));
         let extra = extra.map(|(name, value)| (name, value.expose().as_bytes()));
+        let credentials = self
+            .credentials(request)
+            .filter(|_| is_target || request.is_confidential);
+        let credentials = credentials
+            .iter()
+            .map(|(name, value)| (name, value.as_slice()));
         let own = request
             .headers
             .iter()
-            .map(|(name, value)| (name, value.as_slice()));
+            .filter(|(name, _)| !name.eq_ignore_ascii_case(AUTHORIZATION));
+        let own = own
+            .map(|(name, value)| (name, value.as_slice()))
+            .chain(credentials);
         let mut headers = HeaderMap::new();
         for (name, value) in extra.chain(own) {
             let (Ok(name), Ok(value)) =
@@ -153,9 +181,25 @@ impl Http {
             headers.insert(name, value);
         }
         if !is_target {
-            headers.remove("authorization");
             headers.remove(SESSION_HEADER);
         }
         Ok(headers)
+    }
+
+    /// Cases write `Authorization: Bearer` for any token. This is the header as it is really sent.
+    fn credentials(&self, request: &Request) -> Option<(String, Vec<u8>)> {
+        let (_, written) = request
+            .headers
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(AUTHORIZATION))?;
+        let (scheme, token) = written.split_at(written.len().min("Bearer ".len()));
+        let current = request.token.and_then(|token| self.secret(token));
+        let token = current
+            .as_ref()
+            .map_or(token, |secret| secret.expose().as_bytes());
+        Some(match &self.config.token_header {
+            Some(header) => (header.clone(), token.to_vec()),
+            None => (AUTHORIZATION.into(), [scheme, token].concat()),
+        })
     }
 }

@@ -163,7 +163,9 @@ impl<'t> Client<'t> {
 
     /// Opens the session for a seat beforehand, so that the calls themselves overlap.
     pub(super) async fn take_seat(&self, user: User, number: usize) {
-        if !self.crowd.borrow().contains_key(&(user, number))
+        // A stdio server has one client, which must not use an id twice.
+        if !self.target.is_over_stdio()
+            && !self.crowd.borrow().contains_key(&(user, number))
             && let Ok(session) = self
                 .call(user, "", Value::Null)
                 .new_session(self.target)

@@ -1,4 +1,4 @@
-//! Finds a request that needs the token, and reads the challenge in its refusal.
+//! Finds a request that needs the token.
 
 use std::rc::Rc;
 
@@ -9,14 +9,14 @@ use crate::transport::{Reply, Request};
 
 /// The kinds of request that a server may ask a token for. Discovery and listing may be public.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Gate {
+pub(crate) enum Gate {
     Handshake,
     /// A call to a tool that does not exist, or the ordinary request if there are no tools.
     Later,
 }
 
 impl Gate {
-    pub(super) async fn send(
+    pub(crate) async fn send(
         self,
         target: &Target,
         change: impl FnOnce(Request) -> Request,
@@ -34,7 +34,7 @@ impl Gate {
     }
 
     /// Whether the server turned the request away for who sent it.
-    pub(super) fn refused(self, reply: &Reply) -> bool {
+    pub(crate) fn refused(self, reply: &Reply) -> bool {
         match self {
             Self::Handshake => reply.result().is_err(),
             // The call fails anyway, and its error may travel under any other status.
@@ -67,36 +67,7 @@ pub(super) async fn first_refusal(target: &Target) -> Outcome<Rc<Option<(Gate, R
 }
 
 /// The same, for a case that has nothing to judge on an open server.
-pub(super) async fn refusal(target: &Target) -> Outcome<(Gate, Reply)> {
+pub(crate) async fn refusal(target: &Target) -> Outcome<(Gate, Reply)> {
     let found = Option::clone(&*first_refusal(target).await?);
     found.ok_or_else(|| Stop::skip("the server asked for no token"))
-}
-
-/// The parameters of a `Bearer` challenge.
-pub(super) struct Challenge(Vec<(String, String)>);
-
-impl Challenge {
-    pub(super) fn of(reply: &Reply) -> Option<Self> {
-        let lines = reply
-            .headers
-            .get_all("www-authenticate")
-            .iter()
-            .filter_map(|line| line.to_str().ok());
-        let mut challenges =
-            lines.flat_map(|line| http_auth::ChallengeParser::new(line).map_while(Result::ok));
-        let bearer =
-            challenges.find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))?;
-        let parameters = bearer
-            .params
-            .iter()
-            .map(|(name, value)| (name.to_ascii_lowercase(), value.to_unescaped()));
-        Some(Self(parameters.collect()))
-    }
-
-    pub(super) fn get(&self, name: &str) -> Option<&str> {
-        self.0
-            .iter()
-            .find(|(known, _)| known == name)
-            .map(|(_, value)| value.as_str())
-    }
 }

@@ -1,0 +1,156 @@
+//! The flags of `--oauth`, and `login` and `logout`.
+
+use std::fs;
+use std::io::{IsTerminal, stderr};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use url::Url;
+
+use super::connection::Connection;
+use super::output::{cannot_write, note};
+use super::spawn::{Spawn, give_up};
+use super::variables::secret;
+use super::{EXIT_COULD_NOT_RUN, Program};
+use crate::config::{Config, GrantType, SignIn};
+use crate::engine::Run;
+use crate::mcp::oauth::saved::{self, Grant};
+use crate::mcp::oauth::{current_grant, sign_in};
+use crate::model::{Outcome, Stop, UsageError, expect};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sign-in")]
+pub(super) struct SignInFlags {
+    /// Sign in as a client does, or use the grant from `login`; the next two flags imply it
+    #[arg(long)]
+    oauth: bool,
+    /// A shell command that opens $MCP_AUTHORIZE_URL and approves, in place of the browser
+    #[arg(long, value_name = "COMMAND")]
+    consent: Option<String>,
+    /// How to get the token [default: authorization-code]
+    #[arg(long, value_enum, value_name = "TYPE")]
+    grant: Option<GrantType>,
+    /// The scopes to ask for, with spaces between them [default: those that the server names]
+    #[arg(long, value_name = "SCOPES")]
+    scope: Option<String>,
+    /// The loopback address that a client was registered with [default: a free port on 127.0.0.1]
+    #[arg(long, value_name = "URL")]
+    redirect_uri: Option<Url>,
+}
+
+impl SignInFlags {
+    pub(super) fn settings(&self) -> Result<Option<SignIn>, UsageError> {
+        if !self.oauth && self.consent.is_none() && self.grant.is_none() {
+            return match self.scope.is_some() || self.redirect_uri.is_some() {
+                true => Err(UsageError("--scope and --redirect-uri need --oauth".into())),
+                false => Ok(None),
+            };
+        }
+        Ok(Some(SignIn {
+            grant: self.grant.unwrap_or_default(),
+            consent: self.consent.clone(),
+            client_id: secret("MCP_CLIENT_ID")?.map(|id| id.expose().to_owned()),
+            client_secret: secret("MCP_CLIENT_SECRET")?,
+            redirect_uri: self.redirect_uri.clone(),
+            scope: self.scope.clone(),
+            saved_grants: dirs::state_dir()
+                .or_else(dirs::data_local_dir)
+                .map(|folder| folder.join("mcp-conform/grants")),
+            is_attended: stderr().is_terminal(),
+        }))
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    spawn: Spawn,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Arguments {
+    /// With the file of its grant.
+    fn config(&mut self, program: &Program<'_>) -> Result<(Config, PathBuf), UsageError> {
+        self.connection.access.sign_in.oauth = true;
+        let config = self.connection.config(program.name)?;
+        let path = saved::path(&config).ok_or_else(|| {
+            UsageError("there is no home folder to keep the grant in. Set HOME".into())
+        })?;
+        Ok((config, path))
+    }
+
+    pub(super) async fn login(mut self, program: &Program<'_>) -> Result<u8, UsageError> {
+        let (mut config, path) = self.config(program)?;
+        if let Some(oauth) = &mut config.oauth {
+            (oauth.saved_grants, oauth.is_attended) = (None, true);
+        }
+        let run = Run::new(&config)?;
+        let outcome = match self.spawn.around(&config, sign_in(&run)).await {
+            Ok(outcome) => outcome,
+            Err(halt) => return give_up(halt, "the sign-in failed"),
+        };
+        if let Err(stop) = outcome {
+            note(format_args!(
+                "error: the sign-in failed: {}",
+                run.scrubber.line(&stop.reason())
+            ));
+            return Ok(if matches!(stop, Stop::Violation(_)) {
+                1
+            } else {
+                EXIT_COULD_NOT_RUN
+            });
+        }
+        if let Some(grant) = current_grant(&run).await {
+            saved::store(&path, &grant).map_err(|error| cannot_write(&path, error))?;
+        }
+        note(format_args!(
+            "Signed in. Runs with --oauth now use the grant in {}, until `logout`.",
+            path.display()
+        ));
+        Ok(0)
+    }
+
+    pub(super) async fn logout(mut self, program: &Program<'_>) -> Result<u8, UsageError> {
+        let (config, path) = self.config(program)?;
+        let run = Run::new(&config)?;
+        let revoked = match saved::load(&run) {
+            Ok(Some(grant)) => match self.spawn.around(&config, revoke(&run, &grant)).await {
+                Ok(outcome) => outcome,
+                Err(halt) => return give_up(halt, "the grant was not revoked"),
+            },
+            Ok(None) => {
+                note("No grant is saved for this server.");
+                return Ok(0);
+            }
+            Err(_) => Err(Stop::inconclusive("its file could not be read")),
+        };
+        fs::remove_file(&path)
+            .map_err(|error| UsageError(format!("cannot remove {}: {error}", path.display())))?;
+        let Err(stop) = revoked else {
+            note("The grant is revoked and removed.");
+            return Ok(0);
+        };
+        note(format_args!(
+            "The grant is removed from this machine, but was not revoked: {}.",
+            run.scrubber.line(&stop.reason())
+        ));
+        Ok(if matches!(stop, Stop::Skip(_)) {
+            0
+        } else {
+            EXIT_COULD_NOT_RUN
+        })
+    }
+}
+
+async fn revoke(run: &Rc<Run>, Grant { client, tokens }: &Grant) -> Outcome {
+    let target = run.target(None, None);
+    let mut reply = None;
+    if let Some(token) = &tokens.refresh {
+        reply = Some(client.revoke(&target, token, "refresh_token").await?);
+    }
+    // Servers need not revoke access tokens, so this answer counts only if it is the only one.
+    let last = client.revoke(&target, &tokens.access, "access_token").await;
+    let reply = reply.map_or(last, Ok)?;
+    expect(reply.is_success(), "the answer", "200", reply.summary())
+}

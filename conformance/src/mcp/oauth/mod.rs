@@ -1,0 +1,19 @@
+//! OAuth as a client does it, from the first 401 to the renewal of a token.
+
+mod authorization;
+mod challenge;
+mod client;
+mod consent;
+pub(crate) mod documents;
+mod provider;
+mod renewal;
+pub(crate) mod saved;
+mod sign_in;
+
+pub(crate) use self::authorization::{Authorization, Code, FirstAnswer, Listener, Redirect};
+pub(crate) use self::challenge::Challenge;
+pub(crate) use self::client::{Client, Credential, Form, TokenReply, Tokens};
+pub(crate) use self::consent::ask_for_consent;
+pub(crate) use self::provider::Provider;
+pub(crate) use self::renewal::{expect_revocations, renewing};
+pub(crate) use self::sign_in::{Step, current_grant, outcome_of, settings, sign_in};

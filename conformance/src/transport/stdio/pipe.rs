@@ -1,0 +1,109 @@
+//! One process of the server, from its start to its end.
+
+use std::cell::RefCell;
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use tokio::sync::OnceCell;
+use tokio::time::timeout;
+
+use super::framing::Framer;
+use super::switchboard::{Log, Switchboard, lock};
+use crate::config::Config;
+use crate::model::Revision;
+use crate::process::Process;
+use crate::transport::LastOutput;
+
+/// The official clients wait two seconds before they send a signal.
+pub(crate) const TIME_TO_EXIT: Duration = Duration::from_secs(3);
+
+/// How a process ended.
+#[derive(Clone, Default)]
+pub(super) struct End {
+    /// `None` if it had to be stopped.
+    pub(super) status: Option<String>,
+    pub(super) output: LastOutput,
+}
+
+pub(super) struct Pipe {
+    process: RefCell<Option<Process>>,
+    switchboard: Arc<Mutex<Switchboard>>,
+    end: OnceCell<End>,
+}
+
+impl Pipe {
+    pub(super) fn start(
+        config: &Config,
+        revision: Revision,
+        log: &Arc<Mutex<Log>>,
+    ) -> io::Result<Self> {
+        let variables = config
+            .stdio_variables
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.expose()));
+        let (process, stdin, stdout) =
+            Process::start_piped(config.stdio.as_deref().unwrap_or_default(), variables)?;
+        let (input, to_write) = mpsc::channel();
+        let switchboard = Arc::new(Mutex::new(Switchboard::new(
+            revision,
+            Arc::clone(log),
+            input,
+        )));
+        let shared = Arc::clone(&switchboard);
+        // A server that stops reading or writing must not hold the harness up.
+        thread::Builder::new().spawn(move || write_all(stdin, to_write))?;
+        thread::Builder::new().spawn(move || read_all(stdout, &shared))?;
+        Ok(Self {
+            process: RefCell::new(Some(process)),
+            switchboard,
+            end: OnceCell::new(),
+        })
+    }
+
+    pub(super) fn switchboard(&self) -> MutexGuard<'_, Switchboard> {
+        lock(&self.switchboard)
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.process.borrow().is_none()
+    }
+
+    /// Closes its input, as a client does, and stops it if it is still there after `patience`.
+    pub(super) async fn close(&self, patience: Duration) -> &End {
+        let close = async || {
+            self.switchboard().input.take();
+            let Some(mut process) = self.process.take() else {
+                return End::default();
+            };
+            let status = timeout(patience, process.exited()).await.ok();
+            End {
+                status: status.map(|status| status.to_string()),
+                output: LastOutput(process.stop().await),
+            }
+        };
+        self.end.get_or_init(close).await
+    }
+}
+
+fn write_all(mut stdin: PipeWriter, to_write: mpsc::Receiver<Vec<u8>>) {
+    let _ = to_write
+        .iter()
+        .try_for_each(|bytes| stdin.write_all(&bytes));
+}
+
+fn read_all(mut stdout: PipeReader, switchboard: &Mutex<Switchboard>) {
+    let (mut framer, mut buffer) = (Framer::default(), vec![0; 64 << 10]);
+    while let Ok(length @ 1..) = stdout.read(&mut buffer) {
+        for piece in framer.feed(&buffer[..length]) {
+            lock(switchboard).route(piece);
+        }
+    }
+    let mut switchboard = lock(switchboard);
+    framer
+        .finish()
+        .into_iter()
+        .for_each(|piece| switchboard.route(piece));
+    switchboard.end();
+}

@@ -1,0 +1,129 @@
+//! Every case of the `oauth` suite catches a mutant, and passes on a correct server.
+
+use std::collections::BTreeSet;
+
+use conformance::report::Verdict;
+use conformance::suites::OAUTH as SUITE;
+use conformance::{Config, Impact};
+use mutants::mcp::correct::{OAUTH, SESSIONS};
+use mutants::oauth::{ALL, GRANTS, SHORT_LIVES, as_a_machine, outlasting_tokens, signing_in};
+use mutants::{Layer, Server};
+use serde_json::json;
+
+use crate::proof;
+
+#[tokio::main]
+async fn breaks_the_typescript_client(servers: Vec<Vec<Layer>>) -> Vec<bool> {
+    let mut client = sdk_servers::node("clients/sign-in.ts").unwrap();
+    for layers in servers {
+        client.arg(Server::start(layers).await.unwrap().url);
+    }
+    serde_json::from_str(&xtask::output_of(&mut client).unwrap()).unwrap()
+}
+
+#[test]
+fn each_mutant_is_caught_and_is_said_to_break_clients_only_if_it_does() {
+    let runs = proof::run_each(ALL);
+    insta::assert_snapshot!(proof::table_of_findings(&runs));
+    proof::assert_each_mutant_is_caught(&runs);
+    proof::assert_each_case_reaches_its_worst_outcome(&SUITE, &runs);
+
+    let mutants = runs.iter().map(|run| run.mutant.layers());
+    let broken = breaks_the_typescript_client(mutants.chain([vec![GRANTS, OAUTH]]).collect());
+    assert_eq!(
+        broken.last(),
+        Some(&false),
+        "the client fails on the correct server"
+    );
+    for (run, is_broken) in runs.iter().zip(broken) {
+        let impacts = Vec::from_iter(run.report.cases.iter().filter_map(|case| case.impact));
+        let is_fair = match is_broken {
+            true => impacts.iter().any(|impact| *impact > Impact::Letter),
+            false => !impacts.contains(&Impact::Breaks),
+        };
+        assert!(is_fair, "{} has {impacts:?}", run.mutant.name);
+    }
+}
+
+async fn passes(layers: &[Layer], adjust: fn(&mut Config)) -> BTreeSet<&'static str> {
+    let report = proof::judge_layers(layers, |config| {
+        config.suites = vec!["mcp".into(), "oauth".into()];
+        adjust(config);
+    })
+    .await;
+    proof::assert_clean(&report);
+    let passes = report
+        .cases
+        .iter()
+        .filter(|case| case.outcome == Verdict::Pass);
+    passes.map(|case| case.id).collect()
+}
+
+#[tokio::test]
+async fn a_correct_server_passes_every_case_though_its_tokens_last_a_second() {
+    let mut passed = passes(&[SHORT_LIVES, GRANTS, OAUTH, SESSIONS], outlasting_tokens).await;
+    assert!(passed.contains("mcp/auth/wrong-token"));
+    passed.extend(passes(&[GRANTS, OAUTH], as_a_machine).await);
+    let others = SUITE
+        .cases()
+        .map(|case| case.id)
+        .filter(|id| !passed.contains(id));
+    assert_eq!(Vec::from_iter(others), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_server_for_machines_alone_is_not_faulted_for_that() {
+    let no_code_flow = Layer::OnStatus(200, |answer| {
+        if answer.json()["issuer"].is_string() {
+            let [issuer, endpoint] =
+                ["issuer", "token_endpoint"].map(|name| answer.json()[name].take());
+            answer.edit(|metadata| *metadata = json!({"issuer": issuer, "token_endpoint": endpoint, "grant_types_supported": ["client_credentials"]}));
+        }
+    });
+    let layers = [no_code_flow, GRANTS, OAUTH];
+    assert!(
+        passes(&layers, as_a_machine)
+            .await
+            .contains("oauth/sign-in/token")
+    );
+    let error = proof::judge_layers(&layers, signing_in)
+        .await
+        .error
+        .unwrap();
+    assert!(error.contains("Pass --grant client-credentials"), "{error}");
+}
+
+#[tokio::test]
+async fn one_outage_at_any_step_of_a_sign_in_is_no_finding() {
+    let fails_once = Layer::Around(|call, next| {
+        let is_first = call.uri.path() != "/authorize" && next.count(call.uri.path()) == 0;
+        match is_first {
+            true => Box::pin(async { mutants::Answer::new(500) }),
+            false => next.run(call),
+        }
+    });
+    let layers = [fails_once, GRANTS, OAUTH];
+    let report = proof::judge_layers(&layers, |config| {
+        signing_in(config);
+        config.cases = vec!["oauth/sign-in".into()];
+    });
+    proof::assert_clean(&report.await);
+}
+
+#[tokio::test]
+async fn show_content_shows_no_code_and_no_token() {
+    let server = Server::start(vec![
+        ALL[0]
+            .iter()
+            .find(|it| it.name == "code_is_never_spent")
+            .unwrap()
+            .fault,
+        GRANTS,
+        OAUTH,
+    ]);
+    let mut config = server.await.unwrap().read_only();
+    signing_in(&mut config);
+    (config.cases, config.show_content) = (vec!["oauth/code".into()], true);
+    // This also looks for leaks.
+    assert_eq!(proof::judge(&config).await.gate(), 1);
+}
