@@ -7,7 +7,7 @@ use std::{env, fs};
 use anyhow::Result;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 use rustix::process::{Pid, Signal, kill_process};
-use sdk_servers::{BOOKMARK_TOKENS, bookmarks};
+use sdk_servers::{BOOKMARK_TOKENS, bookmarks, pinned};
 use serde_json::Value;
 use xtask::{binary, free_port, root, setup, tool};
 
@@ -110,6 +110,43 @@ fn blocks(markdown: &str, language: &str) -> String {
         }
     }
     text
+}
+
+#[test]
+fn a_short_contract_shrinks_the_lost_writes_of_a_public_server_to_a_few_calls() -> Result<()> {
+    assert!(
+        fs::read_to_string(root().join("fixtures/contracts/memory.toml"))?
+            .lines()
+            .count()
+            < 15
+    );
+    let folder = tempfile::tempdir()?;
+    let server = pinned::proxied_memory_in(&folder.path().join("memory.jsonl"))?;
+    let flags = [
+        "--allow-writes",
+        "--max-writes=200",
+        "--settle=0",
+        "--format=json",
+    ];
+    let output = check(&server.url("/mcp"), "memory.toml")?
+        .args(flags)
+        .output()?;
+    let report: Value = serde_json::from_slice(&output.stdout)?;
+    let mut failed = report["cases"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["outcome"] == "fail");
+    let (first, second) = (failed.next().unwrap_or(&Value::Null), failed.next());
+    assert!(
+        first["id"] == "contract/entity/concurrent" && second.is_none(),
+        "{report:#}"
+    );
+    assert!(
+        first["exchanges"].as_array().unwrap().len() <= 6,
+        "{first:#}"
+    );
+    Ok(())
 }
 
 #[test]

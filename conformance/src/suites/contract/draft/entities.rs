@@ -1,17 +1,15 @@
 //! Proposes an `[entity]` for each tool that creates things which another reads or deletes by a key.
 
-use std::collections::VecDeque;
-
 use serde_json::{Map, Value};
 
+use super::family::{Family, sole_argument};
 use super::page::{Block, Page, inline, key, table};
-use super::samples::{self, MAX_DEPTH, UNKNOWN, has_an_unknown, is_free_text};
+use super::paths::{is_always_there, shallowest};
+use super::samples::{self, UNKNOWN, has_an_unknown, is_free_text};
 use super::tables::names_another_thing;
 use super::tool::{Tool, Verb};
 use crate::suites::contract::names::{ends_in_any, is_a_cursor, is_a_next_cursor, words};
 use crate::suites::contract::schemas::Schema;
-
-const MAX_SEARCHED: usize = 500;
 
 /// Returns the tools that the entities have taken.
 pub(super) fn propose<'t>(
@@ -38,74 +36,7 @@ pub(super) fn propose<'t>(
     taken
 }
 
-/// The tools of one kind of thing.
-struct Family<'t> {
-    create: &'t Tool,
-    get: Option<&'t Tool>,
-    list: Option<&'t Tool>,
-    update: Option<&'t Tool>,
-    delete: Option<&'t Tool>,
-    /// The argument that says which thing is meant, as `get` or `delete` names it.
-    key: &'t str,
-    /// The argument of `create` that is that key, if the caller chooses it.
-    chosen: Option<&'t str>,
-}
-
 impl<'t> Family<'t> {
-    fn of(create: &'t Tool, tools: &'t [Tool]) -> Option<Self> {
-        let kin = || tools.iter().filter(|tool| tool.is_about(create));
-        let by_one_key = |tool: &&Tool| sole_argument(tool).is_some();
-        let delete = kin().filter(by_one_key).find(|tool| tool.is(Verb::Delete));
-        let gets = || {
-            kin()
-                .filter(by_one_key)
-                .filter(|tool| tool.verb == Verb::Get && tool.reads())
-        };
-        let (key, _) = sole_argument(delete.or(gets().next())?)?;
-        let is_the_key = |name: &str| words(name).last() == words(key).last();
-        let get = gets().find(|tool| sole_argument(tool).is_some_and(|(name, _)| is_the_key(name)));
-
-        let mut arguments = Vec::new();
-        samples::required(
-            create.input(),
-            &mut |name, _| {
-                arguments.push(name);
-                Value::Null
-            },
-            0,
-        );
-        let is_own =
-            |name: &&str| words(name) == words(key) || (is_the_key(name) && words(name).len() == 1);
-        let chosen = arguments.into_iter().find(is_own);
-        if chosen.is_none() && !ends_in_any(key, &["id", "uuid", "number", "key", "slug"]) {
-            return None;
-        }
-        // With no delete, nothing shows that a name is more than one of a log entry's fields.
-        if chosen.is_some() && delete.is_none() {
-            return None;
-        }
-        let takes_nothing = |tool: &&Tool| tool.reads() && tool.input().required().next().is_none();
-        let is_a_list = |tool: &&Tool| {
-            tool.verb == Verb::List || tool.output().properties().any(|(_, it)| it.is("array"))
-        };
-        let list = kin()
-            .filter(takes_nothing)
-            .filter(is_a_list)
-            .min_by_key(|tool| tool.verb != Verb::List);
-        let update = kin().find(|tool| {
-            tool.is(Verb::Update) && tool.input().required().any(|(name, _)| is_the_key(name))
-        });
-        (get.is_some() || list.is_some()).then_some(Self {
-            create,
-            get,
-            list,
-            update,
-            delete,
-            key,
-            chosen,
-        })
-    }
-
     fn block(&self, name: &str, tools: &[Tool], has_other_user: bool) -> Block {
         let mut block = Block::headed(format!("[entity.{}]", key(name)));
         match (has_other_user, self.create.tokens.is_empty()) {
@@ -324,24 +255,6 @@ impl<'t> Family<'t> {
     }
 }
 
-/// The one argument that a tool requires, if that is a key or a list of keys.
-fn sole_argument(tool: &Tool) -> Option<(&str, Schema<'_>)> {
-    let required: Vec<_> = tool.input().required().collect();
-    let [(name, schema)] = required[..] else {
-        return None;
-    };
-    let key = if schema.is("array") {
-        schema.items()
-    } else {
-        schema
-    };
-    let is_a_key = ends_in_any(
-        name,
-        &["id", "uuid", "number", "key", "slug", "name", "title"],
-    );
-    (is_a_key && (key.is("string") || key.is_numeric())).then_some((name, schema))
-}
-
 fn by_id(tool: &Tool) -> Value {
     samples::required(tool.input(), &mut |_, _| "{id}".into(), 0)
 }
@@ -385,46 +298,4 @@ fn is_prose(name: &str) -> bool {
             "detail",
         ],
     )
-}
-
-/// The dotted path to the shallowest part that `is_wanted`, given the name of the member that it is in.
-fn shallowest(
-    root: Schema<'_>,
-    enters_arrays: bool,
-    is_wanted: impl Fn(&str, Schema<'_>) -> bool,
-) -> Option<String> {
-    let mut pending = VecDeque::from([(Vec::new(), "", root)]);
-    for _ in 0..MAX_SEARCHED {
-        let (steps, name, schema) = pending.pop_front()?;
-        if is_wanted(name, schema) {
-            return Some(steps.join("."));
-        }
-        let below = |step, name, inner| ([&steps[..], &[step]].concat(), name, inner);
-        if steps.len() <= MAX_DEPTH {
-            pending.extend(
-                schema
-                    .properties()
-                    .take(MAX_SEARCHED)
-                    .map(|(name, member)| below(name, name, member)),
-            );
-            pending.extend(
-                (enters_arrays && schema.is("array")).then(|| below("0", name, schema.items())),
-            );
-        }
-    }
-    None
-}
-
-/// Whether every answer that fits the schema has a value at `path`.
-fn is_always_there(root: Schema<'_>, path: &str) -> bool {
-    let step = |schema: Schema<'_>, name: &str| {
-        schema
-            .required()
-            .any(|(it, member)| it == name && !member.is_nullable())
-    };
-    path.split('.')
-        .try_fold(root, |schema, name| {
-            step(schema, name).then(|| schema.property(name))
-        })
-        .is_some()
 }

@@ -4,7 +4,9 @@
 //! `readOnlyHint` cannot give that. What the tool list does not settle is commented out twice.
 
 mod entities;
+mod family;
 mod page;
+mod paths;
 mod samples;
 mod tables;
 #[cfg(test)]

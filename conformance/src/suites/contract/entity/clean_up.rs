@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 use std::mem;
 
-use super::client::{Client, Listing, View};
+use super::client::Client;
 use super::judge::{is_foreign, is_there};
 use super::ledger::Ledger;
+use super::listing::Listing;
 use super::model::{Presence, Thing};
 use super::step::User;
+use super::view::View;
 use crate::model::{Outcome, expect};
 
 /// A delete is made again only once reads have shown that the last did nothing.

@@ -5,8 +5,8 @@ use std::future;
 
 use serde_json::Value;
 
+use super::breach::Breach;
 use super::client::Client;
-use super::judge::Breach;
 use super::ledger::Ledger;
 use super::plan::{self, Abilities, Sequence};
 use super::play::{Ending, Failure, Purpose, play, room};

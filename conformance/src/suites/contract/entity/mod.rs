@@ -4,11 +4,13 @@
 //! `explore` has `plan` make sequences, `play` run them and `shrink` cut a failure down.
 
 mod arguments;
+mod breach;
 mod clean_up;
 mod client;
 mod explore;
 mod judge;
 mod ledger;
+mod listing;
 mod model;
 mod plan;
 mod play;
@@ -16,6 +18,7 @@ mod reads;
 mod shrink;
 mod step;
 mod story;
+mod view;
 mod writes;
 
 use super::tools::{contract, lacks};

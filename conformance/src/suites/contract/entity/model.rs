@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::Rule;
 use super::arguments::{Field, Fields};
-use super::client::View;
 use super::step::{Action, Op, Slot, User};
+use super::view::View;
 use crate::config::contract::{Entity, ID};
 use crate::suites::contract::answers::plain;
 

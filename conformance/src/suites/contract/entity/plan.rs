@@ -38,7 +38,7 @@ pub(super) struct Sequence {
 type Script = fn(&mut Planner);
 
 pub(super) fn openings(can: Abilities, seed: u64) -> Vec<Sequence> {
-    let scripts: [(_, _, Script); 5] = [
+    let scripts: [(_, _, Script); 6] = [
         (true, "a thing's life", Planner::life),
         (true, "calls at once", Planner::crowd),
         (
@@ -48,6 +48,7 @@ pub(super) fn openings(can: Abilities, seed: u64) -> Vec<Sequence> {
         ),
         (true, "refused calls", Planner::refusals),
         (can.pages, "more pages", Planner::pages),
+        (true, "more calls at once", Planner::throng),
     ];
     let mut rng = StdRng::seed_from_u64(seed);
     let scripts = scripts.into_iter().filter(|(applies, ..)| *applies);
@@ -94,6 +95,14 @@ impl Planner {
             true => self.at_once(&[one, other, Action::Delete(slots[2])]),
             false => self.at_once(&[Action::Delete(slots[1]), Action::Delete(slots[2])]),
         }
+    }
+
+    /// A server may be quick enough for three calls not to overlap.
+    fn throng(&mut self) {
+        let slots = [(); MAX_LIVE].map(|()| self.new_slot(User::Owner));
+        let creates = slots.map(|slot| Action::Create(slot, self.input(Style::Plain)));
+        self.at_once(&creates);
+        self.at_once(&slots.map(Action::Delete));
     }
 
     fn intrusion(&mut self) {

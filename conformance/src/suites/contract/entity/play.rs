@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use super::breach::{Breach, Halt, Judgement};
 use super::clean_up;
 use super::client::Client;
-use super::judge::{Breach, Halt, Judge, Judgement};
+use super::judge::Judge;
 use super::ledger::Ledger;
 use super::model::{Model, Presence, Thing};
 use super::step::{Action, Op, Slot, Step, User, writes};

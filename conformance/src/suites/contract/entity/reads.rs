@@ -5,11 +5,13 @@ use std::cell::RefCell;
 use tokio::time::Instant;
 
 use super::Rule;
-use super::client::{Listing, View};
-use super::judge::{Breach, Halt, Judgement, is_there};
+use super::breach::{Breach, Halt, Judgement};
+use super::judge::is_there;
+use super::listing::Listing;
 use super::play::{Player, Purpose};
 use super::step::{Op, Slot, User};
 use super::story;
+use super::view::View;
 use crate::model::{Exchange, Outcome, Stop};
 use crate::suites::contract::answers::Data;
 

@@ -4,12 +4,13 @@ use futures::future::join_all;
 
 use super::Rule;
 use super::arguments::{Fields, fill};
-use super::client::{Seat, View};
-use super::judge::{Judgement, for_good};
+use super::breach::{Judgement, for_good};
+use super::client::Seat;
 use super::model::{Fate, Presence, Write};
 use super::play::Player;
 use super::step::{Action, Op, Slot};
 use super::story::{self, name_of};
+use super::view::View;
 use crate::mcp::{ToolAnswer, health};
 use crate::model::{Outcome, Stop};
 use crate::suites::checks::Call;
@@ -154,9 +155,9 @@ impl Player<'_, '_> {
 
     async fn send(&mut self, calls: Vec<Prepared>) -> Vec<Sent> {
         let (client, is_at_once) = (self.client, calls.len() > 1);
-        for (number, it) in calls.iter().enumerate().filter(|_| is_at_once) {
-            client.take_seat(it.op.user, number).await;
-        }
+        // Opening them together leaves a connection ready for each.
+        let seats = calls.iter().enumerate().filter(|_| is_at_once);
+        join_all(seats.map(|(number, it)| client.take_seat(it.op.user, number))).await;
         let request_id = client.target.run.next_number();
         let seat = |number| is_at_once.then_some(Seat { number, request_id });
         let answers = calls

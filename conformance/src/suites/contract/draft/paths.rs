@@ -1,0 +1,50 @@
+//! Finds paths into a tool's answer in its output schema.
+
+use std::collections::VecDeque;
+
+use super::samples::MAX_DEPTH;
+use crate::suites::contract::schemas::Schema;
+
+const MAX_SEARCHED: usize = 500;
+
+/// The dotted path to the shallowest part that `is_wanted`, given the name of the member that it is in.
+pub(super) fn shallowest(
+    root: Schema<'_>,
+    enters_arrays: bool,
+    is_wanted: impl Fn(&str, Schema<'_>) -> bool,
+) -> Option<String> {
+    let mut pending = VecDeque::from([(Vec::new(), "", root)]);
+    for _ in 0..MAX_SEARCHED {
+        let (steps, name, schema) = pending.pop_front()?;
+        if is_wanted(name, schema) {
+            return Some(steps.join("."));
+        }
+        let below = |step, name, inner| ([&steps[..], &[step]].concat(), name, inner);
+        if steps.len() <= MAX_DEPTH {
+            pending.extend(
+                schema
+                    .properties()
+                    .take(MAX_SEARCHED)
+                    .map(|(name, member)| below(name, name, member)),
+            );
+            pending.extend(
+                (enters_arrays && schema.is("array")).then(|| below("0", name, schema.items())),
+            );
+        }
+    }
+    None
+}
+
+/// Whether every answer that fits the schema has a value at `path`.
+pub(super) fn is_always_there(root: Schema<'_>, path: &str) -> bool {
+    let step = |schema: Schema<'_>, name: &str| {
+        schema
+            .required()
+            .any(|(it, member)| it == name && !member.is_nullable())
+    };
+    path.split('.')
+        .try_fold(root, |schema, name| {
+            step(schema, name).then(|| schema.property(name))
+        })
+        .is_some()
+}
