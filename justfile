@@ -34,11 +34,11 @@ lint:
     biome ci --error-on-warnings
     git ls-files -z '*tsconfig.json' | xargs -0 -r -n 1 tsc --noEmit --project
     ruff format --check && ruff check
-    mypy --strict fixtures/servers tests/released/record
+    mypy --strict fixtures/servers tests/released/record xtask/dist
     actionlint
-    git ls-files -z just .ci/run conformance/action.sh scripts tests/check-install | xargs -0 shellcheck
+    git ls-files -z just .ci/run conformance/action.sh scripts tests/check-install tests/check-packages | xargs -0 shellcheck
 
-# Install both binaries outside the checkout, every way there is, and use them (slow)
+# Install the packages and both binaries outside the checkout, and use them (slow)
 check-install:
     @tests/check-install
 
@@ -56,6 +56,18 @@ build:
     scripts/build-worker council
     scripts/build-council-page
     cargo build --release --locked -p mcp-conform -p context-kernel -p council-conform
+
+# The harness as a wheel, npm packages and an archive, in dist/
+dist:
+    scripts/setup dist
+    .tools/dist/bin/python xtask/dist/dist.py
+
+# Check that the harness compiles for Windows
+check-windows:
+    scripts/setup windows
+    @# The override skips ring's C code, which would need Microsoft's compiler.
+    PATH="$PWD/.tools/windows/bin:$PATH" cargo clippy --locked -p mcp-conform --target x86_64-pc-windows-msvc --target-dir target/windows \
+        --config "target.x86_64-pc-windows-msvc.$(cargo metadata --locked --format-version 1 | grep -o 'ring_core_[0-9_]*' | head -1).rustc-cfg=[]" -- -D warnings
 
 # Serve the kernel on 127.0.0.1 (PORT, STATE_DIR, CONTENT_DIR, READ_TOKEN, WRITE_TOKEN)
 [no-exit-message]

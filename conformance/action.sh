@@ -37,12 +37,27 @@ for pair in "spawn=$INPUT_SPAWN" "stdio=$INPUT_STDIO" "config=$INPUT_CONFIG" "pr
 done
 [ "$INPUT_OAUTH" != true ] || connection+=(--oauth)
 
+# Usage: download FOLDER  Fails if this action's ref has no binary for this runner.
+download() {
+    # A runner unpacks the action into .../OWNER/REPOSITORY/REF/, and may not say more of it.
+    [[ $GITHUB_ACTION_PATH =~ /([^/]+/[^/]+)/v([0-9][^/]*)/conformance/?$ ]] || return 1
+    local repository=${BASH_REMATCH[1]} version=${BASH_REMATCH[2]} platform archive url sum
+    platform=$(tr '[:upper:]' '[:lower:]' <<<"${RUNNER_OS/macOS/darwin}-$RUNNER_ARCH")
+    archive=mcp-conform-$version-${platform/windows/win32}.tar.gz
+    url=$GITHUB_SERVER_URL/$repository/releases/download/v$version/$archive
+    mkdir -p "$1" && curl --fail --silent --location --retry 2 --output "$1/$archive" "$url" || return 1
+    sum=$(openssl dgst -sha256 -r <"$1/$archive")
+    [ "$(curl --fail --silent --location --retry 2 "$url.sha256")" = "${sum%% *}  $archive" ] ||
+        finish 3 "$archive does not match the checksum of its release, so it was not run."
+    tar -xzf - -C "$1" <"$1/$archive"
+}
+
 program=$INPUT_BINARY
 if [ -z "$program" ]; then
     program=$RUNNER_TEMP/mcp-conform/bin/mcp-conform
     # From the action's folder, so that the caller's rust-toolchain.toml does not apply. The harness
     # mostly waits for the network, so an optimised build would not win back its time.
-    [ -x "$program" ] || (
+    [ -x "$program" ] || download "${program%/*}" || (
         cd "$GITHUB_ACTION_PATH"
         unset INPUT_TOKEN INPUT_WRITE_TOKEN INPUT_CLIENT_SECRET MCP_TOKEN MCP_WRITE_TOKEN MCP_OTHER_TOKEN MCP_CLIENT_SECRET
         cargo install --locked --debug --quiet --path . --root "$RUNNER_TEMP/mcp-conform"

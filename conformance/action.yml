@@ -48,7 +48,7 @@ inputs:
     description: Where the server starts, and where paths are relative to
     default: .
   binary:
-    description: An installed mcp-conform. The default is to build this action's own, with cargo.
+    description: An installed mcp-conform. The default is the binary of this action's release or, if there is none, a build with cargo.
 
 outputs:
   exit-code:

@@ -130,22 +130,32 @@ impl Process {
     }
 }
 
+#[cfg(unix)]
 fn shell(script: &str) -> Command {
-    let (program, flag) = if cfg!(windows) {
-        ("cmd", "/C")
-    } else {
-        ("/bin/sh", "-c")
-    };
-    let mut shell = Command::new(program);
-    shell.args([flag, script]);
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", script]);
     shell
 }
 
-/// In a process group of its own, which a terminal's Ctrl-C does not reach.
+#[cfg(windows)]
+fn shell(script: &str) -> Command {
+    use std::os::windows::process::CommandExt;
+
+    let mut shell = Command::new("cmd");
+    // `cmd` knows none of the escapes that `arg` would add. With /S it drops just the outer quotes.
+    shell
+        .args(["/D", "/S", "/C"])
+        .raw_arg(format!("\"{script}\""));
+    shell
+}
+
+/// In a process group of its own, which a terminal's Ctrl-C does not reach. On Windows, in a job.
 fn spawn_group(command: Command) -> io::Result<Group> {
     let mut command = CommandWrap::from(command);
     #[cfg(unix)]
     command.wrap(process_wrap::std::ProcessGroup::leader());
+    #[cfg(windows)]
+    command.wrap(process_wrap::std::JobObject);
     command.spawn()
 }
 

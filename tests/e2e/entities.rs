@@ -153,7 +153,7 @@ fn a_short_contract_shrinks_the_lost_writes_of_a_public_server_to_a_few_calls() 
 fn the_guide_goes_from_init_to_the_lost_writes_of_a_public_server() -> Result<()> {
     setup("pinned")?;
     let (guide, folder) = (
-        fs::read_to_string(root().join("docs/contracts.md"))?,
+        fs::read_to_string(root().join("docs/harness/guides/contracts.md"))?,
         tempfile::tempdir()?,
     );
     // `npx` finds the pinned packages here, and so downloads nothing.

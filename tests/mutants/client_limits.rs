@@ -14,7 +14,7 @@ const COMMAND: &str = "UPDATE_DOCS=1 cargo test -p mutant-tests client_limits";
 
 #[test]
 fn the_page_is_current() {
-    let path = xtask::root().join("docs/client-limits.md");
+    let path = xtask::root().join("docs/harness/reference/client-limits.md");
     let (stored, start) = (
         fs::read_to_string(&path).unwrap(),
         format!("{COMMAND} -->\n"),
@@ -56,7 +56,7 @@ fn the_page_is_current() {
     } else {
         assert!(
             page == stored,
-            "docs/client-limits.md is stale. Run: {COMMAND}"
+            "docs/harness/reference/client-limits.md is stale. Run: {COMMAND}"
         );
     }
 }

@@ -1,4 +1,4 @@
-//! Each row of the table "Files" in docs/owner.md.
+//! Each row of the table "Files" in docs/kernel/guides/owner.md.
 
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;

@@ -80,6 +80,14 @@ pub(super) fn arguments(
     Ok(settings.into_values().flatten().collect())
 }
 
+/// Each key of the file, with its flag.
+pub(super) fn keys(check: &Command) -> impl Iterator<Item = (&str, &Arg)> {
+    let flags = check
+        .get_arguments()
+        .filter_map(|arg| Some((arg.get_long()?, arg)));
+    flags.filter(|(key, _)| !["config", "profile", "help"].contains(key))
+}
+
 fn flag<'c>(command: &'c Command, name: &str) -> Option<&'c Arg> {
     command
         .get_arguments()
@@ -159,9 +167,8 @@ impl Reader<'_> {
         for (written, item) in table.iter().filter(|(key, _)| !own_keys.contains(key)) {
             let (key, span) = (written.replace('_', "-"), span_of(table, written));
             let fault = |message: String| self.file.error_at(span.clone(), message);
-            let arg = flag(self.check, &key)
-                .filter(|_| !["config", "profile", "help"].contains(&key.as_str()));
-            let arg = arg.ok_or_else(|| fault(self.unknown(written, &key, own_keys)))?;
+            let arg = keys(self.check).find(|(known, _)| *known == key);
+            let (_, arg) = arg.ok_or_else(|| fault(self.unknown(written, &key, own_keys)))?;
             let arguments = self
                 .arguments_for(arg, &key, item)
                 .map_err(|why| fault(format!("`{written}`: {why}")))?;
@@ -177,11 +184,7 @@ impl Reader<'_> {
         if let Some((_, cure)) = SECRETS.iter().find(|(name, _)| *name == key) {
             return format!("`{written}` would put a secret in this file. {cure}");
         }
-        let flags = self
-            .check
-            .get_arguments()
-            .filter_map(Arg::get_long)
-            .filter(|it| !["config", "profile"].contains(it));
+        let flags = keys(self.check).map(|(key, _)| key);
         let advice = nearest(&key.to_lowercase(), flags.chain(own_keys.iter().copied()))
             .map(|it| format!("The nearest is `{it}`. "));
         format!(
@@ -268,7 +271,7 @@ fn text_of(value: &Value) -> Result<String, String> {
     }
 }
 
-fn value_name(arg: &Arg) -> &str {
+pub(super) fn value_name(arg: &Arg) -> &str {
     arg.get_value_names()
         .and_then(<[_]>::first)
         .map_or("", |name| name.as_str())

@@ -54,7 +54,7 @@ pub(super) struct Access {
     /// Add the file's [profile.NAME] table
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
-    /// How that file gives the endpoint
+    /// The endpoint, as in https://example.com/mcp
     #[arg(long, hide = true)]
     url: Option<String>,
     /// Use only this protocol revision (repeatable) [default: each one that the server speaks]

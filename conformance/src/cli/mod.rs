@@ -10,6 +10,7 @@ mod output;
 mod progress;
 mod reports;
 mod run;
+mod schemas;
 mod sign_in;
 mod signals;
 mod spawn;
@@ -21,7 +22,7 @@ use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::output::{note, print};
+use self::output::{note, print, try_print};
 use crate::engine::Suite;
 use crate::model::UsageError;
 use crate::{diff, suites};
@@ -95,6 +96,8 @@ enum McpCommand {
     Login(Box<sign_in::Arguments>),
     /// Revoke the grant from `login`, and remove it
     Logout(Box<sign_in::Arguments>),
+    /// Print the JSON Schema of a file, with which an editor completes and checks it
+    Schema { file: schemas::File },
 }
 
 struct Program<'a> {
@@ -124,6 +127,10 @@ pub fn mcp_conform() -> ExitCode {
             McpCommand::Init(arguments) => arguments.execute(&program).await,
             McpCommand::Snapshot(arguments) => arguments.execute(&program).await,
             McpCommand::Diff(arguments) => arguments.execute(&program).await,
+            McpCommand::Schema { file } => {
+                let check = program.definition.find_subcommand("check");
+                try_print(&schemas::of(file, check.unwrap_or(&program.definition))).map(|()| 0)
+            }
             McpCommand::Login(arguments) => arguments.login(&program).await,
             McpCommand::Logout(arguments) => arguments.logout(&program).await,
         }

@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 /// How much a finding matters, whatever the level of its rule. Worse ones compare greater.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Impact {
@@ -31,7 +34,7 @@ impl fmt::Display for Impact {
 }
 
 /// A client that a risk can name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Client {
@@ -98,7 +101,9 @@ impl fmt::Display for Evidence {
         f.write_str(match self {
             Self::Clause => "the clause alone",
             Self::Exchange => "the exchange itself",
-            Self::RealClients => "official clients fail on it in a test (docs/client-evidence.md)",
+            Self::RealClients => {
+                "official clients fail on it in a test (docs/harness/reference/client-evidence.md)"
+            }
             Self::Report(url) | Self::Limit { url, .. } => url,
         })
     }
@@ -111,7 +116,7 @@ impl Serialize for Evidence {
 }
 
 /// What comes of breaking a rule in some way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Consequence {
     pub impact: Impact,
@@ -121,6 +126,7 @@ pub struct Consequence {
     pub hurts: &'static str,
     /// A sentence on the likely fix, or nothing if the rule says it all.
     pub fix: &'static str,
+    #[schemars(with = "String")]
     pub evidence: Evidence,
     /// One observation proves it, so it is reported even if it does not happen again.
     #[serde(skip)]

@@ -1,11 +1,12 @@
 //! Which results keep a release from going out, and the exit code that follows.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{CaseResult, Client, Consequence, Impact, Report, Verdict};
 
 /// The question that a run answers. The cases and their outcomes are the same for both.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "command", rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Policy {

@@ -2,6 +2,7 @@
 
 use std::{fmt, iter};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Consequence, Finding, Revision, harm, risk};
@@ -23,7 +24,7 @@ const SHORTFALL: Consequence = risk(
 );
 
 /// A rule that a server has to keep.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Requirement {
     pub id: &'static str,
@@ -201,7 +202,7 @@ impl Exception {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 #[non_exhaustive]
 pub enum Level {

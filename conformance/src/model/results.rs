@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Client, Consequence, Finding, Impact, Policy, Requirement, Revision, Stop};
 
 /// The result of a run. Serialized, it is the JSON report. Every string in it is safe to print.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Report {
     /// The version of the JSON format.
@@ -46,7 +47,7 @@ impl Report {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Pass,
@@ -69,7 +70,7 @@ impl fmt::Display for Verdict {
 }
 
 /// How many results have each verdict.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Summary {
     pub pass: usize,
@@ -119,7 +120,7 @@ impl fmt::Display for Summary {
 }
 
 /// What the list of tools adds to each request that a client makes of its model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ToolListCost {
     pub tools: usize,
@@ -128,7 +129,7 @@ pub struct ToolListCost {
 }
 
 /// One request and its reply, a line each.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Exchange {
     pub request: String,
@@ -136,7 +137,7 @@ pub struct Exchange {
 }
 
 /// One case on one revision.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct CaseResult {
     pub id: &'static str,
@@ -193,7 +194,7 @@ impl CaseResult {
 }
 
 /// An entry of the baseline that a run has shown to be out of date.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct StaleEntry {
     pub id: &'static str,

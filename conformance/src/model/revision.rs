@@ -1,8 +1,10 @@
 //! The MCP revisions that the harness knows.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Serialize, Serializer};
 
 use self::Revision::{V2025_03_26, V2025_06_18, V2025_11_25};
@@ -81,6 +83,16 @@ impl FromStr for Revision {
         found
             .copied()
             .ok_or_else(|| format!("the known revisions are {}", Self::join(Self::ALL)))
+    }
+}
+
+impl JsonSchema for Revision {
+    fn schema_name() -> Cow<'static, str> {
+        "Revision".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"enum": Self::ALL})
     }
 }
 

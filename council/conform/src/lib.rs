@@ -22,5 +22,10 @@ pub const COUNCIL: Suite = Suite::new(
         stream::CASES,
         share::CASES,
     ],
-    |rule| format!("docs/council-api.md#{}", rule.id.to_lowercase()),
+    |rule| {
+        format!(
+            "docs/council/reference/council-api.md#{}",
+            rule.id.to_lowercase()
+        )
+    },
 );

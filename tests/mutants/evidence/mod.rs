@@ -1,4 +1,4 @@
-//! Which protocol mutants break the official clients. `docs/client-evidence.md` is the record.
+//! Which protocol mutants break the official clients. `docs/harness/reference/client-evidence.md` is the record.
 
 mod clients;
 mod page;
@@ -112,7 +112,7 @@ async fn the_page_says_what_the_clients_do() {
         .collect();
     assert!(
         stored == measured,
-        "docs/client-evidence.md is stale. Run `{}`. The clients now give {changed:#?}",
+        "docs/harness/reference/client-evidence.md is stale. Run `{}`. The clients now give {changed:#?}",
         page::COMMAND
     );
     for row in rows {

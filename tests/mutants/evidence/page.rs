@@ -1,4 +1,4 @@
-//! Writes `docs/client-evidence.md`, and reads its rows back.
+//! Writes `docs/harness/reference/client-evidence.md`, and reads its rows back.
 
 use std::fs;
 use std::path::PathBuf;
@@ -21,7 +21,7 @@ pub struct Row<'a> {
 }
 
 pub fn path() -> PathBuf {
-    xtask::root().join("docs/client-evidence.md")
+    xtask::root().join("docs/harness/reference/client-evidence.md")
 }
 
 pub fn read() -> String {

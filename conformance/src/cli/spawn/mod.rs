@@ -1,6 +1,5 @@
 //! `--spawn`: the server under test, from its start to its end.
 
-#[cfg(unix)]
 mod supervise;
 
 use super::EXIT_COULD_NOT_RUN;
@@ -52,12 +51,7 @@ impl Spawn {
                 }
             }
             None => Ok(work.await),
-            #[cfg(unix)]
             Some(command) => supervise::supervise(command, config, work).await,
-            #[cfg(not(unix))]
-            Some(_) => {
-                Err(UsageError("--spawn needs Unix. Start the server yourself".into()).into())
-            }
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -16,22 +17,27 @@ pub(crate) const ID: &str = "id";
 /// The path to each field in an answer.
 pub(crate) type FieldPaths = BTreeMap<String, AnswerPath>;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an [entity.NAME] table")]
 pub(crate) struct Entity {
     #[serde(default)]
     pub(crate) private: bool,
     #[serde(default)]
     pub(crate) missing: Missing,
+    #[schemars(with = "Create")]
     pub(crate) create: Spanned<Create>,
+    #[schemars(with = "Option<Get>")]
     pub(crate) get: Option<Spanned<Get>>,
+    #[schemars(with = "Option<List>")]
     pub(crate) list: Option<Spanned<List>>,
+    #[schemars(with = "Option<Change>")]
     pub(crate) update: Option<Spanned<Change>>,
+    #[schemars(with = "Option<Change>")]
     pub(crate) delete: Option<Spanned<Change>>,
 }
 
 /// How `get` answers for a thing that does not exist.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Missing {
     #[default]
@@ -39,7 +45,7 @@ pub(crate) enum Missing {
     Empty,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a table, as in { tool = \"add_note\", arguments = { text = \"{text}\" }, id = \"id\" }"
@@ -50,7 +56,7 @@ pub(crate) struct Create {
     id: Option<AnswerPath>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a table, as in { tool = \"get_note\", arguments = { id = \"{id}\" } }"
@@ -62,7 +68,7 @@ pub(crate) struct Get {
     pub(crate) fields: FieldPaths,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a table, as in { tool = \"list_notes\", items = \"notes\", id = \"id\" }"
@@ -78,7 +84,7 @@ pub(crate) struct List {
     pub(crate) next: Option<Next>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a table, as in { path = \"next_cursor\", argument = \"cursor\" }"
@@ -88,7 +94,7 @@ pub(crate) struct Next {
     pub(crate) argument: String,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(
     deny_unknown_fields,
     expecting = "a table, as in { tool = \"delete_note\", arguments = { id = \"{id}\" } }"

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::SignedDuration;
+use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
@@ -12,20 +13,28 @@ use super::path::AnswerPath;
 
 const LONGEST: Duration = Duration::from_secs(3600);
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a [[call]] table")]
 pub(crate) struct Example {
     pub(crate) tool: String,
     #[serde(default, deserialize_with = "json_table")]
     pub(crate) arguments: Map<String, Value>,
+    /// Paths into the answer, and the values that must be there.
     #[serde(default, deserialize_with = "paths_and_values")]
+    #[schemars(with = "Map<String, Value>")]
     pub(crate) expect: Vec<(AnswerPath, Value)>,
+    /// A text that the answer must have, or a list of them.
     #[serde(default, deserialize_with = "texts")]
+    #[schemars(with = "Value")]
     pub(crate) contains: Vec<String>,
+    /// The call must be refused.
     #[serde(default)]
     pub(crate) error: bool,
+    /// The longest that the call may take, as in "500ms".
     #[serde(default, deserialize_with = "time")]
+    #[schemars(with = "Option<Value>")]
     pub(crate) within: Option<Duration>,
+    /// The call stores something, so it needs --allow-writes.
     #[serde(default)]
     pub(crate) writes: bool,
 }

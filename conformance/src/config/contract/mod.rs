@@ -8,6 +8,7 @@ mod template;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use schemars::{JsonSchema, Schema};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml::Spanned;
@@ -34,21 +35,26 @@ pub struct Contract {
     pub(crate) examples: Vec<Example>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Document {
+    #[schemars(with = "Option<i64>")]
     version: Option<Spanned<i64>>,
     #[serde(default)]
+    #[schemars(with = "BTreeMap<String, ReadTool>")]
     read: BTreeMap<Spanned<String>, ReadTool>,
     #[serde(default)]
+    #[schemars(with = "BTreeMap<String, WriteTool>")]
     write: BTreeMap<Spanned<String>, WriteTool>,
     #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Entity>")]
     entity: BTreeMap<Spanned<String>, Entity>,
     #[serde(default)]
+    #[schemars(with = "Vec<Example>")]
     call: Vec<Spanned<Example>>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a [read.TOOL] table")]
 pub(crate) struct ReadTool {
     /// Empty makes no claim about access.
@@ -57,31 +63,38 @@ pub(crate) struct ReadTool {
     #[serde(default, deserialize_with = "json_table")]
     pub(crate) arguments: Map<String, Value>,
     pub(crate) lookup: Option<String>,
+    #[schemars(with = "Option<Hash>")]
     pub(crate) hash: Option<Spanned<Hash>>,
     /// The arguments that get generated values.
     #[serde(default)]
     pub(crate) vary: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Hash {
     pub(crate) field: String,
     pub(crate) of: Option<String>,
+    #[schemars(with = "Option<String>")]
     pub(crate) of_tool: Option<Spanned<String>>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a [write.TOOL] table")]
 pub(crate) struct WriteTool {
     #[serde(default)]
     pub(crate) tokens: Vec<Token>,
     #[serde(deserialize_with = "json_table")]
     pub(crate) arguments: Map<String, Value>,
+    #[schemars(with = "String")]
     pub(crate) seen_in: Spanned<String>,
 }
 
 impl Contract {
+    pub(crate) fn schema() -> Schema {
+        schemars::schema_for!(Document)
+    }
+
     pub fn load(path: &Path) -> Result<Self, UsageError> {
         Self::parse(path, &UserFile::read(path)?)
     }

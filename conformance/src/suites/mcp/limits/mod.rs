@@ -1,4 +1,4 @@
-//! The table of clients' own limits. `docs/client-limits.md` is generated from it.
+//! The table of clients' own limits. `docs/harness/reference/client-limits.md` is generated from it.
 
 mod definitions;
 mod results;
