@@ -48,7 +48,7 @@ impl Entry {
     pub(super) fn load(path: &Path, name: Option<&str>) -> Result<Self, UsageError> {
         let file = UserFile::read(path)?;
         // Read loosely first, since the parser quotes a value of the wrong type, which may be a key.
-        let servers = serde_json::from_value::<Settings>(file.json()?)
+        let servers = serde_json::from_value::<Settings>(file.jsonc()?)
             .map(|it| it.servers)
             .unwrap_or_default();
         let names = || servers.keys().map(String::as_str);

@@ -79,6 +79,12 @@ impl UserFile {
         })
     }
 
+    /// JSON as editors keep their settings, with comments and trailing commas.
+    pub(crate) fn jsonc(&self) -> Result<serde_json::Value, UsageError> {
+        jsonc_parser::parse_to_serde_value(&self.text, &jsonc_parser::ParseOptions::default())
+            .map_err(|error| self.error_on_line(error.line_display(), error.kind()))
+    }
+
     /// `span` is a range of `text`, as `toml::Spanned` gives it.
     pub(crate) fn error_at(&self, span: Range<usize>, message: impl Display) -> UsageError {
         self.error_on_line(self.line_of(span.start), message)

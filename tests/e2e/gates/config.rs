@@ -122,7 +122,8 @@ fn a_target_comes_from_a_clients_settings_and_its_secrets_stay_there() {
         "local": {"command": "sh", "args": ["-c", format!("test \"$FAKE_KEY\" && exec {}", stdio::server())], "env": {"FAKE_KEY": READ_TOKEN}},
         "remote": {"type": "http", "url": job.serve(&[API_KEY]).url, "headers": {"X-API-Key": "${MCP_TOKEN}"}},
     });
-    job.write(".mcp.json", json!({"mcpServers": servers}).to_string());
+    let settings = format!("// VS Code allows this.\n{{\"mcpServers\": {servers},}}");
+    job.write(".mcp.json", settings);
     let from =
         |words: &[&str]| job.conform(&[words, &["--from=.mcp.json", "--timeout=60s"]].concat());
     from(&["check"]).expect(2, &["It has local, remote"]);
