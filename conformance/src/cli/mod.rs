@@ -23,9 +23,10 @@ use std::process::ExitCode;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::output::{note, print, try_print};
+use crate::diff;
 use crate::engine::Suite;
 use crate::model::UsageError;
-use crate::{diff, suites};
+use crate::suites;
 
 const EXIT_USAGE: u8 = 2;
 const EXIT_COULD_NOT_RUN: u8 = 3;

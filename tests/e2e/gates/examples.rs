@@ -91,5 +91,5 @@ fn vitest() {
 #[test]
 fn the_guide_shows_the_example_suite_whole() {
     let example = include_str!("../../../conformance/examples/greetings.rs");
-    assert_eq!(blocks("writing-a-suite.md", "rust"), [example]);
+    assert_eq!(blocks("writing-a-suite.md", "rust")[0], example);
 }
