@@ -90,6 +90,12 @@ const MUTANTS: &[(&str, &str, Impact, &str)] = &[
         "after mcp-conform-no-such-name",
     ),
     (
+        "runs-out-of-memory",
+        "stdio/keeps-running",
+        Harm,
+        "Out of memory.",
+    ),
+    (
         "dies-of-discover",
         "clients/discover-first",
         Risk,

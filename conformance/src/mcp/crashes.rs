@@ -14,8 +14,8 @@ use crate::engine::{Run, Target};
 use crate::model::{Exchange, Revision};
 use crate::transport::{Ending, LastOutput, Reply, Request, Trouble};
 
-/// One exit that does not happen again is chance, and a second may be.
-const MAX_UNEXPLAINED_EXITS: usize = 3;
+/// Nobody else restarts this process, so a second exit confirms the first, whatever its cause.
+const MAX_UNEXPLAINED_EXITS: usize = 2;
 /// A server may answer a request, and die of it just after.
 const TIME_TO_DIE: Duration = Duration::from_millis(200);
 
@@ -60,10 +60,13 @@ async fn send_and_investigate(
     request: &Request,
 ) -> Result<(Reply, Exchange), Trouble> {
     let crashes = target.run.state::<Crashes>();
-    let (result, exchange) = {
+    let (exits_before, (result, exchange)) = {
         let _no_search = crashes.search.read().await;
         health::ensure_usable(&target.run, request)?;
-        target.exchange(request).await
+        (
+            crashes.unexplained_exits.get(),
+            target.exchange(request).await,
+        )
     };
     let is_in_a_session = crashes
         .last_answered
@@ -72,7 +75,7 @@ async fn send_and_investigate(
         && request.rpc_method() != "initialize";
     let (reply, exchange) = match result {
         Err(exit @ Trouble::Exited { .. }) if is_in_a_session => {
-            find_the_cause(target, request, exit, exchange).await?
+            find_the_cause(target, request, exit, exchange, exits_before).await?
         }
         Ok(reply) if reply.ending == Ending::Silent => {
             expect_no_hang(target, &exchange).await?;
@@ -104,6 +107,7 @@ async fn find_the_cause(
     request: &Request,
     exit: Trouble,
     first: Exchange,
+    exits_before: usize,
 ) -> Result<(Reply, Exchange), Trouble> {
     let crashes = target.run.state::<Crashes>();
     let earlier = crashes
@@ -146,7 +150,8 @@ async fn find_the_cause(
         outlives(&earlier).await?;
     }
     let (result, second) = target.exchange(request).await;
-    crashes.unexplained_exits.update(|count| count + 1);
+    // Requests that were in flight together have met the same exit.
+    crashes.unexplained_exits.set(exits_before + 1);
     match result {
         Err(exit @ Trouble::Exited { .. }) => Err(report(target, exit, vec![first, second])),
         _ if crashes.unexplained_exits.get() == MAX_UNEXPLAINED_EXITS => {
