@@ -7,7 +7,9 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use oauth2::basic::BasicClient;
-use oauth2::{AuthUrl, ClientId, CsrfToken, PkceCodeChallenge, RedirectUrl, Scope};
+use oauth2::{
+    AuthUrl, ClientId, CsrfToken, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
+};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use url::{Host, Url};
@@ -51,6 +53,14 @@ pub(crate) enum FirstAnswer {
     },
     /// It shows a page, or sends the browser to one.
     GoesOn,
+}
+
+impl Code {
+    pub(crate) fn challenge(&self) -> String {
+        let verifier = PkceCodeVerifier::new(self.verifier.clone());
+        let challenge = PkceCodeChallenge::from_code_verifier_sha256(&verifier);
+        challenge.as_str().to_owned()
+    }
 }
 
 impl Authorization {

@@ -19,7 +19,8 @@ use url::{Url, form_urlencoded};
 
 use super::documents::lists;
 use super::provider::OFFLINE_ACCESS;
-use super::{Code, Provider, settings};
+use super::sign_in::note;
+use super::{Code, Provider, Step, settings, shapes};
 use crate::engine::Target;
 use crate::mcp::send::trouble_in;
 use crate::model::{Outcome, Stop};
@@ -173,6 +174,11 @@ impl Client {
                 false => stop,
             });
         };
+        note(
+            target,
+            Step::RegistrationShape,
+            shapes::of_a_registration(answer),
+        );
         let method = answer["token_endpoint_auth_method"]
             .as_str()
             .unwrap_or(method);
@@ -286,6 +292,9 @@ impl Client {
             issued_at: sent_at.as_millisecond(),
             lifetime: response.expires_in().map(|time| time.as_secs()),
         });
+        if tokens.is_some() {
+            note(target, Step::TokenShape, shapes::of_tokens(reply.json()));
+        }
         Ok(TokenReply { reply, tokens })
     }
 

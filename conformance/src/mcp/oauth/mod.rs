@@ -8,6 +8,7 @@ pub(crate) mod documents;
 mod provider;
 mod renewal;
 pub(crate) mod saved;
+mod shapes;
 mod sign_in;
 
 pub(crate) use self::authorization::{Authorization, Code, FirstAnswer, Listener, Redirect};

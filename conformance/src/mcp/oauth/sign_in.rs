@@ -30,8 +30,11 @@ const PAUSES: [Duration; 3] = [
 pub(crate) enum Step {
     Discovery,
     Registration,
+    /// The harness goes on with an answer that stricter clients refuse, so its shape is a step apart.
+    RegistrationShape,
     Authorization,
     Token,
+    TokenShape,
     FirstUse,
     Refresh,
 }
@@ -96,16 +99,21 @@ pub(super) async fn step<T>(
 ) -> Outcome<T> {
     let target = run.target(None, None);
     let outcome = Box::pin(work(&target)).await;
-    let record = (
+    note(
+        &target,
+        step,
         outcome.as_ref().map(drop).map_err(Stop::clone),
-        target.exchanges.take(),
     );
-    let state = run.state::<State>();
+    outcome
+}
+
+/// Remembers how a step went, with the exchanges so far. The first violation stays.
+pub(super) fn note(target: &Target, step: Step, outcome: Outcome) {
+    let state = target.run.state::<State>();
     let mut steps = state.steps.borrow_mut();
     if !matches!(steps.get(&step), Some((Err(Stop::Violation(_)), _))) {
-        steps.insert(step, record);
+        steps.insert(step, (outcome, target.exchanges.borrow().clone()));
     }
-    outcome
 }
 
 pub(super) fn adopt(run: &Run, tokens: &Tokens) {

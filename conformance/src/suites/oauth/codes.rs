@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use oauth2::PkceCodeChallenge;
-
 use super::grants::{Grants, in_turn};
 use crate::engine::Target;
 use crate::mcp::oauth::{Code, Credential, Form, TokenReply};
@@ -48,7 +46,7 @@ enum Misuse {
 impl Misuse {
     fn remark(self) -> &'static str {
         match self {
-            Self::WrongVerifier => "another verifier",
+            Self::WrongVerifier => "its challenge as the verifier",
             Self::NoVerifier => "no verifier",
             Self::OtherClient => "another client",
         }
@@ -60,10 +58,8 @@ impl Misuse {
             _ => Rc::new(grants.client.clone()),
         };
         let change = |form: &mut Form| match self {
-            Self::WrongVerifier => drop(form.insert(
-                "code_verifier".into(),
-                PkceCodeChallenge::new_random_sha256().1.into_secret(),
-            )),
+            // Of all wrong verifiers, the challenge is the one that an eavesdropper has.
+            Self::WrongVerifier => drop(form.insert("code_verifier".into(), code.challenge())),
             Self::NoVerifier => drop(form.remove("code_verifier")),
             Self::OtherClient => {}
         };

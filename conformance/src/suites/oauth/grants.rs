@@ -14,7 +14,8 @@ use crate::mcp::oauth::{
     Tokens, ask_for_consent, expect_revocations, settings,
 };
 use crate::model::{Outcome, Prerequisite, Stop, skip_unless};
-use crate::suites::mcp::gate::refusal;
+use crate::suites::mcp::gate::{Gate, refusal};
+use crate::transport::{Reply, Request};
 
 /// If the server spends a code on each refusal, and ends a grant on each replay.
 const MOST_APPROVALS: usize = 8;
@@ -254,16 +255,20 @@ fn notify(target: &Target, sentence: String) {
     (target.config().on_progress)(Progress::Notice(sentence));
 }
 
+/// Shows a bearer to the MCP server, on a request that needs one.
+pub(super) async fn present(target: &Target, token: &str, remark: &str) -> Outcome<(Gate, Reply)> {
+    let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
+    let change = |request: Request| {
+        request
+            .header("authorization", format!("Bearer {token}"))
+            .remark(remark)
+    };
+    Ok((gate, gate.send(target, change).await?))
+}
+
 /// Whether the MCP server lets this bearer in.
 pub(super) async fn admits(target: &Target, token: &str, remark: &str) -> Outcome<bool> {
-    let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
-    let reply = gate
-        .send(target, |request| {
-            request
-                .header("authorization", format!("Bearer {token}"))
-                .remark(remark)
-        })
-        .await?;
+    let (gate, reply) = present(target, token, remark).await?;
     if reply.status >= 500 {
         return Err(Stop::inconclusive(format!(
             "the server answered {}",

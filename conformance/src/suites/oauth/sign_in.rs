@@ -23,6 +23,11 @@ cases! { Concludes:
         hurts(breaks(
             "A user of Claude or ChatGPT who presses Connect gets an error, before any sign-in page.",
             "Accept a public client with a loopback redirect, and ignore members that you do not know."));
+    "oauth/sign-in/registration-shape" => went(Step::RegistrationShape),
+        must "AUTH-27": "The answer to a registration repeats `redirect_uris`, and each other member has its type or is left out.",
+        hurts(breaks(
+            "Clients on the TypeScript SDK refuse the answer, so their users never see a sign-in page.",
+            "Answer with all that was registered, and leave out members that are null or empty."));
     "oauth/sign-in/authorization" => went(Step::Authorization),
         must "AUTH-22": "An approved request comes back with a code, the client's `state`, and no `iss` but the issuer's.",
         hurts(breaks(
@@ -33,6 +38,11 @@ cases! { Concludes:
         hurts(breaks(
             "A user of Claude or ChatGPT approves, and is then told that the sign-in failed.",
             "Read the body as `application/x-www-form-urlencoded`, and answer in JSON."));
+    "oauth/sign-in/token-shape" => went(Step::TokenShape),
+        must "AUTH-24": "In an answer with tokens, `scope`, `refresh_token` and `id_token` are strings or are left out.",
+        hurts(breaks(
+            "Clients on the TypeScript SDK refuse the answer, so their users approve and are then told that it failed.",
+            "Leave the member out, as with `exclude_none` in Pydantic or `omitempty` in Go."));
     "oauth/sign-in/token-accepted" => went(Step::FirstUse),
         must "AUTH-13": "The server accepts a token that was just issued for it.",
         hurts(breaks(

@@ -6,17 +6,24 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::codes::expect_no_token;
-use super::grants::{Grants, admits, in_turn};
+use super::grants::{Grants, admits, in_turn, present};
 use super::sign_in::{NO_REFRESH, SIGNED_OUT};
 use crate::engine::Target;
 use crate::mcp::oauth::{Authorization, Client, Credential, TokenReply, Tokens};
 use crate::model::{
-    Except, Exception, Outcome, Prerequisite, Stop, expect, harm, risk, skip_unless,
+    Except, Exception, Outcome, Prerequisite, Stop, breaks, expect, harm, risk, skip_unless,
 };
 
 /// Servers round a token's end to whole seconds.
 const ROUNDING: Duration = Duration::from_millis(1200);
 
+const NO_CUE_TO_REFRESH: Exception = Exception::new(
+    "the token is refused, but not with 401",
+    breaks(
+        "Clients refresh a token only after a 401, so every request fails once it has run out.",
+        "Answer an expired token with 401. With the TypeScript SDK, have the verifier throw `InvalidTokenError`.",
+    ),
+);
 const ACCESS_TOKEN_LIVES_ON: Exception = Exception::new(
     "only the access token goes on working",
     risk(
@@ -49,7 +56,8 @@ cases! { Appends:
         must "AUTH-02": "An access token stops working after its `expires_in`. It is tried if that is within --settle.",
         hurts(harm(
             "A token that has run out goes on opening the server.",
-            "Check the token's expiry on every request."));
+            "Check the token's expiry on every request.")),
+        except(&[NO_CUE_TO_REFRESH]);
     "oauth/token/wrong-secret" => in_turn(wrong_secret),
         must "AUTH-24": "A client that has a secret gets no token with a wrong one.",
         hurts(harm(
@@ -154,16 +162,14 @@ async fn expiry(target: &Target, grants: &Grants) -> Outcome {
     grants.spare_tokens.replace(Some(tokens.clone()));
     sleep((lifetime + ROUNDING).saturating_sub(tokens.age())).await;
     let subject = format!("the answer to a token, after its {lifetime:?}");
-    target
-        .settle(async |_| {
-            expect(
-                !admits(target, &tokens.access, "the expired token").await?,
-                &subject,
-                "401",
-                "the same as before",
-            )
-        })
-        .await
+    let is_refused = async |_| {
+        let (gate, reply) = present(target, &tokens.access, "the expired token").await?;
+        let is_refused = gate.refused(&reply) || reply.status >= 500;
+        expect(is_refused, &subject, "401", "the same as before")?;
+        Ok(reply)
+    };
+    let reply = target.settle(is_refused).await?;
+    expect(reply.status == 401, subject, "401", reply.summary()).under(NO_CUE_TO_REFRESH)
 }
 
 async fn wrong_secret(target: &Target, grants: &Grants) -> Outcome {
