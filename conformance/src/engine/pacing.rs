@@ -38,7 +38,6 @@ impl Pacer {
     /// out 429s while it holds the slot, which slows the whole run down.
     pub(crate) async fn pace<T>(
         &self,
-
         work: impl AsyncFn() -> Result<T, Trouble>,
     ) -> Result<T, Trouble> {
         let _slot = self.slots.acquire().await;

@@ -30,15 +30,19 @@ impl Target {
         self.run.state::<Spoken>().0.borrow().clone()
     }
 
+    pub(crate) fn is_on_newest_revision(&self) -> bool {
+        self.revision == self.tested_revisions().next_back()
+    }
+
     /// Whether this is the last of the run's revisions that has `initialize`.
     pub(crate) fn is_on_newest_legacy_revision(&self) -> bool {
+        self.revision == self.tested_revisions().rfind(|it| !it.is_modern())
+    }
+
+    fn tested_revisions(&self) -> impl DoubleEndedIterator<Item = Revision> {
         let wanted = &self.config().revisions;
-        let is_tested = |revision: &Revision| wanted.is_empty() || wanted.contains(revision);
-        self.revision
-            == self
-                .spoken_revisions()
-                .into_iter()
-                .rfind(|it| !it.is_modern() && is_tested(it))
+        let spoken = self.spoken_revisions().into_iter();
+        spoken.filter(|revision| wanted.is_empty() || wanted.contains(revision))
     }
 }
 

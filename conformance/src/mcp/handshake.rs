@@ -165,6 +165,7 @@ impl<'t> Session<'t> {
     pub(crate) fn initialized(&self) -> Request {
         // Its status is for a case to judge, and a stream in reply must not hold the run up.
         self.notification("notifications/initialized", json!({}))
+            .without_params()
             .listen_for(Duration::ZERO)
     }
 }

@@ -26,6 +26,10 @@ struct Open {
     revision: Revision,
     /// Sessions that were open at the last loss went with it, and do not count again.
     losses_before: usize,
+    /// A probe opened it with no valid token, so the server may refuse it to the real one.
+    is_a_strangers: bool,
+    /// The harness closed a GET stream in it. If that ends a session, one case says so.
+    had_a_stream: bool,
 }
 
 #[derive(Default)]
@@ -47,6 +51,8 @@ pub(crate) fn add(target: &Target, token: Token, id: &[u8]) {
             token,
             revision: target.revision(),
             losses_before: sessions.losses.borrow().len(),
+            is_a_strangers: false,
+            had_a_stream: false,
         });
     }
 }
@@ -56,6 +62,16 @@ pub(super) fn note(target: &Target, request: &Request, reply: &Reply) {
     if let ("initialize", Some(id)) = (request.rpc_method(), reply.headers.get(SESSION_HEADER)) {
         let token = request.token.unwrap_or(target.config().main_token());
         add(target, token, id.as_bytes());
+        let is_a_strangers = request.token.is_none() && target.config().secret(token).is_some();
+        update(&target.run, id.as_bytes(), |open| {
+            open.is_a_strangers = is_a_strangers
+        });
+    }
+    if let Some(id) = request
+        .session_id()
+        .filter(|_| request.method == Method::GET && reply.is_success())
+    {
+        update(&target.run, id, |open| open.had_a_stream = true);
     }
     if let Some(id) = request
         .session_id()
@@ -85,7 +101,7 @@ pub(super) fn newest(run: &Run, token: Token, revision: Revision) -> Option<Vec<
     let open = sessions.open.borrow();
     let newest = open
         .iter()
-        .rfind(|open| (open.token, open.revision) == (token, revision));
+        .rfind(|open| (open.token, open.revision) == (token, revision) && !open.is_a_strangers);
     newest.map(|open| open.id.clone())
 }
 
@@ -134,7 +150,8 @@ pub(super) async fn reopen(
     let Some(lost) = find(run, id) else {
         return Ok(());
     };
-    if let Some(loss) = loss.filter(|_| lost.losses_before == sessions.losses.borrow().len()) {
+    let counts = lost.losses_before == sessions.losses.borrow().len() && !lost.had_a_stream;
+    if let Some(loss) = loss.filter(|_| counts) {
         count_loss(run, loss);
     }
     let target = run.target(None, Some(lost.revision));
@@ -230,6 +247,18 @@ fn find(run: &Run, id: &[u8]) -> Option<Open> {
         .iter()
         .find(|open| open.id == id)
         .cloned()
+}
+
+fn update(run: &Run, id: &[u8], change: impl FnOnce(&mut Open)) {
+    let sessions = run.state::<Sessions>();
+    if let Some(open) = sessions
+        .open
+        .borrow_mut()
+        .iter_mut()
+        .find(|open| open.id == id)
+    {
+        change(open);
+    }
 }
 
 fn remove(run: &Run, id: &[u8]) {

@@ -198,6 +198,20 @@ impl Request {
         self
     }
 
+    /// Leaves out `params`, as the official clients do when there are none.
+    pub(crate) fn without_params(self) -> Self {
+        let is_modified = self.is_modified;
+        let request = self.edit(|message| {
+            if let Some(members) = message.as_object_mut() {
+                members.remove("params");
+            }
+        });
+        Self {
+            is_modified,
+            ..request
+        }
+    }
+
     pub(crate) fn chunked(mut self) -> Self {
         (self.is_chunked, self.is_modified) = (true, true);
         self

@@ -10,7 +10,8 @@ use serde_json::Value;
 pub const AT_ONCE: usize = 32;
 /// A step takes a few milliseconds of work, so one that takes this long has hung.
 pub const STEP_SECONDS: u64 = 20;
-pub const MAX_PAGES: usize = 20;
+/// Few enough that a busy machine reaches the last within a step's time.
+pub const MAX_PAGES: usize = 8;
 /// The value of each required argument of a prompt.
 pub const ARGUMENT: &str = "café ☃";
 

@@ -9,7 +9,7 @@ use super::tools::checked_schema;
 use crate::config::contract::PLACEHOLDER;
 use crate::engine::Target;
 use crate::mcp::schema;
-use crate::model::{Outcome, Prerequisite, Stop, expect};
+use crate::model::{Except, Exception, Outcome, Prerequisite, Stop, expect, risk};
 use crate::suites::checks::{Call, Log};
 
 /// The line break is last, since a listing may show only an entry's first line.
@@ -17,6 +17,16 @@ const PIECES: [&str; 5] = ["café", "日本語", "🙂", r#""it's""#, "\n"];
 const LINE_BREAK: usize = PIECES.len() - 1;
 /// More arguments than this are not tried one by one.
 const MAX_SINGLE_TRIES: usize = 3;
+
+pub(super) const FIRST_LINE_ONLY: Exception = Exception::new(
+    "the read tool shows the text up to its first line break",
+    risk(
+        &[],
+        "Unless the read tool only shows a preview, all that follows a line break is lost.",
+        "Store the whole text, or name a read tool that shows all of it.",
+    ),
+)
+.only_warns("A listing may show only the first line of each entry.");
 
 /// Text whose pieces each lie between two anchors, which no encoding or slug changes.
 struct Probe {
@@ -179,7 +189,7 @@ async fn comes_back(target: &Target, log: &Log, probe: &Probe, places: &[Place])
         .enumerate()
         .flat_map(|(place, (_, pieces))| pieces.iter().map(move |piece| (place, *piece)));
     let missing: Vec<_> = sent
-        .filter(|key| key.1 != LINE_BREAK && intact.iter().all(|(it, _)| it != key))
+        .filter(|key| intact.iter().all(|(it, _)| it != key))
         .collect();
     if missing.is_empty() {
         return Ok(());
@@ -202,11 +212,9 @@ async fn comes_back(target: &Target, log: &Log, probe: &Probe, places: &[Place])
         .find(|(key, _)| missing.contains(key))
     {
         let subject = format!("the text in {}", log.read.tool);
-        return Err(Stop::violation(
-            subject,
-            "all of it, as with ASCII",
-            format_args!("it ends at {:?}", PIECES[*piece]),
-        ));
+        let actual = format!("it ends at {:?}", PIECES[*piece]);
+        return Err(Stop::violation(subject, "all of it, as with ASCII", actual))
+            .under_if(*piece == LINE_BREAK, FIRST_LINE_ONLY);
     }
     match intact.is_empty() {
         true => Err(Stop::skip(format!(

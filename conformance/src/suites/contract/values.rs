@@ -46,7 +46,7 @@ impl Style {
             Self::Plain | Self::Key | Self::Long => Vec::new(),
             Self::NonAscii => vec![" Éé", "日本"],
             Self::Emoji => vec![" 🙂"],
-            Self::Quotes => vec![" '\"", "\\q"],
+            Self::Quotes => vec![" '\"", "\\q", "<i>&"],
             Self::LineBreaks => vec!["\na", "\r\nb"],
             Self::Everything => Self::HARD.into_iter().flat_map(Self::pieces).collect(),
         }

@@ -48,7 +48,8 @@ cases! {
         must "J5": "Accents, CJK, emoji, quotes and line breaks that a tool accepts come back the same, or plainly slugged or escaped.",
         hurts(harm(
             "What users write is spoilt in storage.",
-            "Read and write UTF-8 at every step, from the request's body to the database's column."));
+            "Read and write UTF-8 at every step, from the request's body to the database's column.")),
+        except(&[text::FIRST_LINE_ONLY]);
     "contract/writes/idempotent" => each_write(idempotent),
         must "J6": "A tool that claims `idempotentHint` stores nothing more when it is called again with the same arguments.",
         hurts(harm(

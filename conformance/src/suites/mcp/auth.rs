@@ -3,10 +3,12 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use http::Method;
 use serde_json::json;
 
+use super::forgeries;
 use super::gate::{Gate, first_refusal, refusal, without_token};
-use super::probe::{ordinary, send_get, send_handshake};
+use super::probe::{expect_alive, ordinary, send_get, send_handshake};
 use crate::engine::Target;
 use crate::mcp::oauth::Challenge;
 use crate::model::{
@@ -14,9 +16,15 @@ use crate::model::{
 };
 use crate::transport::{Ending, Reply, Request};
 
-const OPEN_SERVER: Exception = Exception::new("every request that the harness may send is served without the token", harm(
-            "Anyone can connect and list the tools, though you gave a token.",
-            "Put the token check before the MCP handler. If the server is meant to be open, pass --allow-anonymous.").at_first_sight()).only_warns("The server may guard single tools, none of which the harness may call.");
+const OPEN_SERVER: Exception = Exception::new(
+    "every request that the harness may send is served without the token",
+    harm(
+        "Anyone can connect and list the tools, though you gave a token.",
+        "Put the token check before the MCP handler. If the server is meant to be open, pass --allow-anonymous.",
+    )
+    .at_first_sight(),
+)
+.only_warns("The server may guard single tools, none of which the harness may call.");
 const MALFORMED_TOKEN: Exception = Exception::new("the answer is 400", NOT_401).only_warns(
     "A server that takes only JWTs may find the token malformed, for which 400 is the answer.",
 );
@@ -66,6 +74,11 @@ cases! { Reads:
         must "AUTH-02": "A token that the server never issued gets 401 and no result.", http(),
         hurts(NOT_401),
         except(&[LET_IN, MALFORMED_TOKEN]);
+    "mcp/auth/forged-token" => forged_token,
+        must "AUTH-02": "A token that is empty, cut short or altered, or a JWT with no signature, is not accepted.", http(),
+        hurts(harm(
+            "Someone who makes up a token gets in.",
+            "Compare the whole token. For a JWT, verify the signature, and allow only the algorithm that you sign with.").at_first_sight());
     "mcp/auth/challenge" => challenge,
         must "AUTH-03": "A 401 has a `WWW-Authenticate` challenge. Without it, clients offer no sign-in.", http(),
         hurts(risk(&[Client::ClaudeAi],
@@ -89,6 +102,13 @@ cases! { Reads:
             "Tokens that are sent this way end up in logs and browser histories.",
             "Take the token only from the `Authorization` header.")
             .reported("https://github.com/windmill-labs/windmill/pull/11162"));
+
+    Disturbs:
+    "mcp/auth/delete-needs-token" => delete_needs_token,
+        must "AUTH-01" on LEGACY: "A server that needs a token ends no session for a DELETE without one.", http(),
+        hurts(harm(
+            "Someone with no token who learns a session's id can end that session.",
+            "Check the token for DELETE as well as for POST."));
 }
 
 fn token(target: &Target) -> String {
@@ -126,14 +146,7 @@ async fn expect_unauthorized(target: &Target, gate: Gate, reply: &Reply) -> Outc
         )
         .under(LET_IN);
     };
-    let is_let_in = reply.result().is_ok()
-        || (gate == Gate::Later && reply.error().is_some() && {
-            // The call fails anyway, so what counts is whether it fails as it does with the token.
-            let as_usual = gate.send(target, |request| request).await?;
-            !gate.refused(&as_usual)
-                && (as_usual.status, as_usual.error_code()) == (reply.status, reply.error_code())
-        });
-    Err(if is_let_in { stop.under(LET_IN) } else { stop })
+    Err(stop).under_if(gate.let_in(target, reply).await?, LET_IN)
 }
 
 /// Whether a client that never had a token can list the tools, or whatever else the server has.
@@ -205,6 +218,18 @@ async fn get_needs_token(target: &Target) -> Outcome {
     )
 }
 
+async fn delete_needs_token(target: &Target) -> Outcome {
+    skip_unless_handshake_is_guarded(target).await?;
+    let has_sessions = target.session().await?.id().is_some();
+    skip_unless(has_sessions, "the server has no sessions")?;
+    let session = target.new_session().await?;
+    let deletion = without_token(session.bare(Method::DELETE));
+    if !target.send(deletion).await?.is_success() {
+        return Ok(());
+    }
+    expect_alive(&session, "after a DELETE with no token").await
+}
+
 async fn wrong_token_reply(target: &Target) -> Outcome<Rc<Reply>> {
     let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
     let send = async |target: &Target| {
@@ -224,6 +249,43 @@ async fn wrong_token(target: &Target) -> Outcome {
     let check = expect_unauthorized(target, gate, &reply).await;
     let is_let_in = check.as_ref().is_err_and(|stop| stop.is_under(LET_IN));
     check.under_if(reply.status == 400 && !is_let_in, MALFORMED_TOKEN)
+}
+
+async fn forged_token(target: &Target) -> Outcome {
+    skip_unless(
+        target.is_on_newest_revision(),
+        "a server may lock out whoever keeps failing, so it is tried on one revision only",
+    )?;
+    let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
+    let takes_any = async |target: &Target| {
+        gate.let_in(target, &*wrong_token_reply(target).await?)
+            .await
+    };
+    skip_unless(
+        !target.quietly(takes_any).await?,
+        "the server takes any token",
+    )?;
+    for (remark, forged) in forgeries::of(&token(target)) {
+        // A refusal may quote it, and much of it is the real token.
+        target.run.scrubber.learn(&forged);
+        let present = async |target: &Target| {
+            let change = |request: Request| {
+                request
+                    .header("authorization", format!("Bearer {forged}"))
+                    .remark(remark)
+            };
+            let reply = gate.send(target, change).await?;
+            let subject = format!("the answer to {remark}");
+            expect(
+                !gate.let_in(target, &reply).await?,
+                subject,
+                401,
+                reply.summary(),
+            )
+        };
+        target.quietly(present).await?;
+    }
+    Ok(())
 }
 
 async fn challenge(target: &Target) -> Outcome {

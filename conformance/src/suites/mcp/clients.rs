@@ -1,9 +1,12 @@
 //! Correct requests as real clients write them. Each probe changes one thing, so that a finding names it.
 
+use std::slice;
+
 use serde_json::{Value, json};
 
 use super::probe::{
-    CAPABILITIES_KEY, control, no_such_tool, ordinary, send_handshake, send_modified,
+    CAPABILITIES_KEY, CLIENT_INFO_KEY, control, no_such_tool, ordinary, send_handshake,
+    send_modified,
 };
 use crate::engine::Target;
 use crate::model::{
@@ -14,7 +17,7 @@ use crate::transport::{Reply, Request, Trouble};
 
 cases! { Reads:
     "mcp/clients/capabilities" => capabilities,
-        advice "CLIENT-01": "A client is served whatever capabilities it offers.",
+        advice "CLIENT-01": "A client is served whatever capabilities it offers, and however fully it describes itself.",
         hurts(breaks(
             "Clients that offer this cannot connect.",
             "Ignore capabilities and members that you do not know.")
@@ -25,6 +28,11 @@ cases! { Reads:
             "Most clients send `_meta`, so their requests fail.",
             "Allow `_meta` in the params of every request.")
             .reported("https://github.com/affaan-m/ECC/pull/2670"));
+    "mcp/clients/no-params" => served_with("no `params`", |request| request.without_params().unusual()),
+        advice "CLIENT-08" on LEGACY: "A request that has nothing to put in `params` is served without that member.",
+        hurts(breaks(
+            "The official clients leave `params` out, so they cannot list anything.",
+            "Take a missing `params` as an empty object."));
     "mcp/clients/chunked-body" => served_with("a chunked body", Request::chunked),
         advice "CLIENT-03": "A body is read when it comes in chunks, with no `Content-Length`.", http(),
         hurts(risk(&[Client::CsharpSdk],
@@ -88,42 +96,59 @@ fn expect_served(reply: &Reply, what: &str) -> Outcome {
         .map_err(|stop| stop.about(format!("the answer to a request with {what}")))
 }
 
-async fn offer(target: &Target, capabilities: Value, remark: &str) -> Outcome {
+/// The members that clients add to their name and version.
+fn self_description() -> [(&'static str, Value); 4] {
+    [
+        ("title", json!("MCP Conform")),
+        ("description", json!("A conformance harness")),
+        ("websiteUrl", json!("https://mcp-conform.invalid")),
+        ("icons", json!([])),
+    ]
+}
+
+type Members<'m> = &'m [(&'static str, Value)];
+
+async fn offer(
+    target: &Target,
+    capabilities: Members<'_>,
+    client_info: Members<'_>,
+    remark: &str,
+) -> Outcome {
+    let add = |holder: &mut Value, keys: [&str; 2]| {
+        for (key, members) in keys.into_iter().zip([capabilities, client_info]) {
+            for (name, value) in members {
+                holder[key][name] = value.clone();
+            }
+        }
+    };
     let reply = if target.revision().is_modern() {
-        send_modified(target, |request| {
-            request
-                .edit(|message| message["params"]["_meta"][CAPABILITIES_KEY] = capabilities)
-                .remark(remark)
-        })
-        .await?
+        let keys = [CAPABILITIES_KEY, CLIENT_INFO_KEY];
+        let change = |message: &mut Value| add(&mut message["params"]["_meta"], keys);
+        send_modified(target, |request| request.edit(change).remark(remark)).await?
     } else {
-        send_handshake(target, |request| {
-            request
-                .edit(|message| message["params"]["capabilities"] = capabilities)
-                .remark(remark)
-        })
-        .await?
+        let keys = ["capabilities", "clientInfo"];
+        let change = |message: &mut Value| add(&mut message["params"], keys);
+        send_handshake(target, |request| request.edit(change).remark(remark)).await?
     };
     expect_served(&reply, remark)
 }
 
 async fn capabilities(target: &Target) -> Outcome {
     // Of two values for one capability, the later and fuller stays.
-    let together = offer(
-        target,
-        offers().into_iter().collect(),
-        "all the usual capabilities",
-    )
-    .await;
+    let (offers, description) = (offers(), self_description());
+    let together = offer(target, &offers, &description, "all that clients offer").await;
     if !matches!(together, Err(Stop::Violation(_))) {
         return together;
     }
-    for (name, value) in offers() {
-        let capability = json!({name: value});
-        let remark = format!("the capabilities {capability}");
-        target
-            .quietly(async |target| offer(target, capability, &remark).await)
-            .await?;
+    for one @ (name, value) in &offers {
+        let remark = format!("the capabilities {}", json!({*name: value}));
+        let alone = async |target: &Target| offer(target, slice::from_ref(one), &[], &remark).await;
+        target.quietly(alone).await?;
+    }
+    for one @ (name, _) in &description {
+        let remark = format!("`{name}` in `clientInfo`");
+        let alone = async |target: &Target| offer(target, &[], slice::from_ref(one), &remark).await;
+        target.quietly(alone).await?;
     }
     together
 }

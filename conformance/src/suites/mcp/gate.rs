@@ -33,6 +33,16 @@ impl Gate {
         target.send(change(request)).await
     }
 
+    /// Whether the server dealt with the request as it does for a valid token.
+    pub(super) async fn let_in(self, target: &Target, reply: &Reply) -> Outcome<bool> {
+        if self == Self::Handshake || reply.error().is_none() || self.refused(reply) {
+            return Ok(reply.result().is_ok());
+        }
+        // The call fails anyway, so what counts is whether it fails as it does with the token.
+        let as_usual = self.send(target, |request| request).await?;
+        Ok((as_usual.status, as_usual.error_code()) == (reply.status, reply.error_code()))
+    }
+
     /// Whether the server turned the request away for who sent it.
     pub(crate) fn refused(self, reply: &Reply) -> bool {
         match self {

@@ -5,6 +5,7 @@ mod auth;
 mod bad_input;
 mod caching;
 mod clients;
+mod forgeries;
 pub(super) mod gate;
 mod headers;
 mod input_requests;

@@ -21,6 +21,7 @@ pub(super) const NO_SUCH_NAME: &str = "mcp-conform-no-such-name";
 pub(super) const NO_SUCH_URI: &str = "mcp-conform://no-such-resource";
 pub(super) const NO_SUCH_VERSION: &str = "1999-01-01";
 pub(super) const CAPABILITIES_KEY: &str = "io.modelcontextprotocol/clientCapabilities";
+pub(super) const CLIENT_INFO_KEY: &str = "io.modelcontextprotocol/clientInfo";
 pub(super) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 /// How long to listen to a stream that stays open.
 pub(super) const A_MOMENT: Duration = Duration::from_millis(100);
@@ -54,6 +55,18 @@ pub(super) async fn control(target: &Target) -> Outcome<Rc<Reply>> {
     target
         .quietly(async |target| target.shared("control", send).await)
         .await
+}
+
+/// Sends the ordinary request, and does not reopen the session if it is gone.
+pub(super) async fn expect_alive(session: &Session<'_>, remark: &str) -> Outcome {
+    let reply = session
+        .target
+        .send(ordinary(session).once().remark(remark))
+        .await?;
+    reply
+        .result()
+        .map(drop)
+        .map_err(|stop| stop.about(format!("the answer {remark}")))
 }
 
 /// Sends the ordinary request with one thing changed.

@@ -5,10 +5,14 @@ use std::rc::Rc;
 use http::Method;
 
 use super::probe::{
-    control, handshake_reply, ordinary, send_modified, send_modified_once, skip_unless_modern_only,
+    control, expect_alive, handshake_reply, ordinary, send_modified, send_modified_once,
+    skip_unless_modern_only,
 };
-use crate::engine::Target;
-use crate::model::{Client, Except, Exception, NOBODY, Outcome, Stop, expect, risk, skip_unless};
+use crate::engine::{Attempt, Target};
+use crate::model::{
+    Client, Except, Exception, NOBODY, Outcome, Prerequisite, Stop, breaks, expect, risk,
+    skip_unless,
+};
 use crate::transport::{Reply, SESSION_HEADER};
 
 /// Two random ids of even 64 bits differ in more places than this, all but always.
@@ -40,7 +44,12 @@ cases! { Reads:
             "Answer an unknown session id with 404.")
             .reported("https://github.com/DAWNCR0W/affine-mcp-server/issues/301")),
         except(&[STILL_SERVED]);
-
+    "mcp/sessions/others-outlive-delete" => others_outlive_delete,
+        advice "FIELD-13" on LEGACY: "When one client ends its session, the sessions of the others go on.", http(),
+        hurts(breaks(
+            "Whenever a client leaves, all the others are disconnected.",
+            "Make a server object and a transport for each session, and close only that session's.")
+            .reported("https://github.com/TablePlus/TablePlus/issues/3905"));
 }
 
 async fn shared_id(target: &Target) -> Outcome<Vec<u8>> {
@@ -96,25 +105,60 @@ async fn missing_id(target: &Target) -> Outcome {
     reply.expect_status(400)
 }
 
-async fn ended(target: &Target) -> Outcome {
-    let shared = shared_id(target).await?;
-    control(target).await?;
-    let session = target.session_named("spare").await?;
-    let is_own = session.id().is_some_and(|id| id != shared);
-    skip_unless(is_own, "a second session has no id of its own")?;
-    let deletion = target.send(session.bare(Method::DELETE)).await?;
-    skip_unless(
-        deletion.is_success(),
-        "the server does not let a client end a session",
-    )?;
+/// What follows a DELETE: the answer in the ended session, and how another client fared.
+struct AfterDelete {
+    in_the_ended_session: Outcome<Reply>,
+    in_another_session: Outcome,
+}
 
-    let request = ordinary(&session)
-        .header(SESSION_HEADER, session.id().unwrap_or_default())
-        .remark("the ended session's id");
-    let reply = target.send(request).await?;
+async fn after_delete(target: &Target) -> Outcome<Rc<AfterDelete>> {
+    let delete = async |target: &Target| {
+        let shared = shared_id(target).await?;
+        control(target).await?;
+        let (leaver, other) = (
+            target.session_named("spare").await?,
+            target.session().await?,
+        );
+        let is_own = leaver.id().is_some_and(|id| id != shared);
+        skip_unless(is_own, "a second session has no id of its own")?;
+        if target.attempt != Attempt::First {
+            // Something other than the DELETE may have ended it the first time.
+            let reply = target.send(ordinary(&other)).await?;
+            reply.result().prerequisite()?;
+        }
+        let deletion = target.send(leaver.bare(Method::DELETE)).await?;
+        skip_unless(
+            deletion.is_success(),
+            "the server does not let a client end a session",
+        )?;
+
+        let request = ordinary(&leaver)
+            .header(SESSION_HEADER, leaver.id().unwrap_or_default())
+            .remark("the ended session's id");
+        let (in_the_ended_session, in_another_session) = futures::join!(
+            target.send(request),
+            expect_alive(&other, "in another client's session"),
+        );
+        if in_another_session.is_err() {
+            other.start_over().await?;
+        }
+        Ok(AfterDelete {
+            in_the_ended_session,
+            in_another_session,
+        })
+    };
+    target.shared("DELETE", delete).await
+}
+
+async fn ended(target: &Target) -> Outcome {
+    let reply = after_delete(target).await?.in_the_ended_session.clone()?;
     reply
         .expect_status(404)
         .under_if(reply.result().is_ok(), STILL_SERVED)
+}
+
+async fn others_outlive_delete(target: &Target) -> Outcome {
+    after_delete(target).await?.in_another_session.clone()
 }
 
 async fn with_old_headers(target: &Target) -> Outcome<Rc<Reply>> {

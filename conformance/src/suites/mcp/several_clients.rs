@@ -7,7 +7,7 @@ use http::Method;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::probe::{A_MOMENT, control, ordinary};
+use super::probe::{A_MOMENT, control, expect_alive, ordinary};
 use crate::engine::Target;
 use crate::mcp::{Session, health, open_sessions};
 use crate::model::{
@@ -24,9 +24,10 @@ const SAME_ID: u64 = 900;
 const A_FEW_CLIENTS: usize = 4;
 
 const LOST_SESSIONS: Consequence = breaks(
-            "Requests fail at random, and clients have to connect again and again.",
-            "Keep a transport for each session. With replicas, send all of a session to one, or issue no session id.")
-            .reported("https://github.com/getnao/nao/issues/925");
+    "Requests fail at random, and clients have to connect again and again.",
+    "Keep a transport for each session. With replicas, send all of a session to one, or issue no session id.",
+)
+.reported("https://github.com/getnao/nao/issues/925");
 const LOST: Exception = Exception::new("a session is unknown to the server", LOST_SESSIONS)
     .reported_by("mcp/sessions/kept");
 const A_LIMIT: Exception = Exception::new(
@@ -87,18 +88,6 @@ async fn skip_unless_sessions(target: &Target) -> Outcome {
         target.session().await?.id().is_some(),
         "the server has no sessions",
     )
-}
-
-/// Sends the ordinary request, and does not reopen the session if it is gone.
-async fn expect_alive(session: &Session<'_>, remark: &str) -> Outcome {
-    let reply = session
-        .target
-        .send(ordinary(session).once().remark(remark))
-        .await?;
-    reply
-        .result()
-        .map(drop)
-        .map_err(|stop| stop.about(format!("the answer {remark}")))
 }
 
 async fn side_by_side(target: &Target) -> Outcome {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use http::Method;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use super::probe::{A_MOMENT, control, handshake_reply, send_get, send_modified};
 use crate::engine::Target;
@@ -52,10 +52,10 @@ cases! { Reads:
     "mcp/streams/event-ids-unique" => event_ids_unique,
         must "T-07" on LEGACY: "No two events of a session have the same id.", http(), hurts(NOBODY);
     "mcp/streams/reopen" => reopen,
-        advice "FIELD-15" on LEGACY: "After a client has closed its GET stream, it can open another.", http(),
+        advice "FIELD-15" on LEGACY: "After a client has closed its GET stream, it can open another in the same session.", http(),
         hurts(risk(&[],
             "A client whose stream drops cannot get it back, and in the end reports the server as failed.",
-            "Release the stream when its connection closes.")
+            "Release the stream when its connection closes, and keep the session.")
             .reported("https://github.com/modelcontextprotocol/kotlin-sdk/issues/715"));
     "mcp/streams/idle" => idle,
         advice "FIELD-16" on LEGACY: "A GET stream stays open while it is idle, for the time that --idle gives.", http(),
@@ -193,12 +193,22 @@ async fn reopen(target: &Target) -> Outcome {
         first.is_stream() || first.status == 409,
         "the server opens no GET stream",
     )?;
+    // The server needs a moment to notice that the first has gone.
+    sleep(A_MOMENT).await;
     let second = send_get(target, Duration::ZERO, |request| request.remark("again")).await?;
+    let subject = "a GET after the last was closed";
     expect(
         second.is_success(),
-        "a GET after the last was closed",
+        subject,
         "an event stream",
         second.summary(),
+    )?;
+    let session = target.session().await?;
+    expect(
+        session.current_id() == session.id().unwrap_or_default(),
+        subject,
+        "an event stream in the same session",
+        "the session was gone, and another had to be opened",
     )
 }
 

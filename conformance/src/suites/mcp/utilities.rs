@@ -35,6 +35,12 @@ cases! { Reads:
         except(&[COMPLETES_NOTHING]);
     "mcp/utilities/log-level-invalid" => log_level_invalid,
         should "U-02": "A log level that does not exist gets -32602.", hurts(NOBODY);
+    "mcp/utilities/log-level-served" => log_level_served,
+        advice "FIELD-18" on LEGACY: "A server that declares `logging` knows the method `logging/setLevel`.",
+        hurts(risk(&[],
+            "Clients that set the level as they connect, as the MCP Inspector does, report a failed connection.",
+            "Answer `logging/setLevel`, or do not declare `logging`.")
+            .reported("https://github.com/modelcontextprotocol/inspector/issues/696"));
     "mcp/utilities/subscription-acknowledged" => subscription_acknowledged,
         must "U-05" on MODERN: "The stream of `subscriptions/listen` opens with an acknowledgement.", hurts(NOBODY);
     "mcp/utilities/subscription-tagged" => subscription_tagged,
@@ -97,9 +103,32 @@ async fn log_level_invalid(target: &Target) -> Outcome {
         })
         .await?
     } else {
-        ask(target, "logging/setLevel", json!({"level": "loud"})).await?
+        let reply = set_no_such_level(target).await?;
+        skip_unless(
+            reply.error_code() != Some(METHOD_NOT_FOUND),
+            "the server does not know the method",
+        )?;
+        Reply::clone(&reply)
     };
     reply.expect_error(INVALID_PARAMS)
+}
+
+/// A real level is never sent, since a server may apply it to all its clients.
+async fn set_no_such_level(target: &Target) -> Outcome<Rc<Reply>> {
+    let params = json!({"level": "loud"});
+    let send = async |target: &Target| ask(target, "logging/setLevel", params).await;
+    target.shared("log level", send).await
+}
+
+async fn log_level_served(target: &Target) -> Outcome {
+    target.session().await?.require("logging")?;
+    let reply = set_no_such_level(target).await?;
+    expect(
+        reply.error_code() != Some(METHOD_NOT_FOUND),
+        "the answer to logging/setLevel",
+        "anything but error -32601",
+        reply.summary(),
+    )
 }
 
 /// The first moments of a subscription to one list's changes.

@@ -63,7 +63,10 @@ impl Judge<'_> {
                 }
                 _ if user != thing.user => {}
                 (Presence::Live, []) => self.absent(slot, subject, listing)?,
-                (Presence::Live, [item]) => self.fields(slot, item)?,
+                (Presence::Live, [item]) => {
+                    self.fields(slot, item)?;
+                    self.stored_once(slot, subject, listing)?
+                }
                 (Presence::Live, _) => for_now(
                     Rule::UniqueIds,
                     Some(slot),
@@ -104,6 +107,23 @@ impl Judge<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A list may show the versions of a thing, so only one that was never changed is held to this.
+    fn stored_once(&self, slot: Slot, subject: String, listing: &Listing) -> Judgement {
+        let thing = &self.model.things[&slot];
+        let is_unchanged = thing.marks.len() <= thing.fields.len() && !thing.is_in_doubt;
+        let is_a_copy = |item: &&View| thing.marks.iter().all(|mark| item.has(mark));
+        let copies = listing.items().filter(is_a_copy).count();
+        if !is_unchanged || thing.marks.is_empty() || copies <= 1 {
+            return Ok(());
+        }
+        let stop = Stop::violation(subject, "one item", format!("{copies}, with different ids"));
+        for_now(
+            Rule::Paging,
+            Some(slot),
+            stop.hint("One create seems to store it twice."),
+        )
     }
 
     fn absent(&self, slot: Slot, subject: String, listing: &Listing) -> Judgement {
