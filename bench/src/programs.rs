@@ -54,7 +54,7 @@ impl Programs {
             return binary(name);
         }
         // The same packages as `./just build`, so that the two share their work.
-        let mut cargo = Command::new(env!("CARGO"));
+        let mut cargo = Command::new("cargo");
         cargo.args(["build", "--release", "--bin", name]);
         cargo.args([
             "-p",
