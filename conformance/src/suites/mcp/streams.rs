@@ -14,6 +14,8 @@ use crate::transport::{Ending, Reply};
 
 /// Waited out only by a stream that stays open after its response.
 const TIME_TO_END: Duration = Duration::from_secs(2);
+/// Keeps a new request from overtaking the close of a stream.
+const TIME_TO_CLOSE: Duration = Duration::from_millis(10);
 
 const GETS_A_PAGE: Exception = Exception::new(
     "the answer is a success that is no event stream",
@@ -193,8 +195,7 @@ async fn reopen(target: &Target) -> Outcome {
         first.is_stream() || first.status == 409,
         "the server opens no GET stream",
     )?;
-    // The server needs a moment to notice that the first has gone.
-    sleep(A_MOMENT).await;
+    sleep(TIME_TO_CLOSE).await;
     let second = send_get(target, Duration::ZERO, |request| request.remark("again")).await?;
     let subject = "a GET after the last was closed";
     expect(
