@@ -1,10 +1,11 @@
 //! Every case of the `oauth` suite catches a mutant, and passes on a correct server.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use conformance::report::Verdict;
 use conformance::suites::OAUTH as SUITE;
-use conformance::{Config, Impact};
+use conformance::{Config, Impact, Revision};
 use mutants::mcp::correct::{OAUTH, SESSIONS};
 use mutants::oauth::{ALL, GRANTS, SHORT_LIVES, as_a_machine, outlasting_tokens, signing_in};
 use mutants::{Layer, Server};
@@ -69,6 +70,29 @@ async fn a_correct_server_passes_every_case_though_its_tokens_last_a_second() {
         .map(|case| case.id)
         .filter(|id| !passed.contains(id));
     assert_eq!(Vec::from_iter(others), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_token_that_runs_out_under_the_real_client_is_no_finding() {
+    let slow_to_start = Layer::Around(|call, next| {
+        Box::pin(async move {
+            let is_slow = call.is("notifications/initialized");
+            let answer = next.run(call).await;
+            if is_slow {
+                tokio::time::sleep(Duration::from_millis(1200)).await;
+            }
+            answer
+        })
+    });
+    let layers = [slow_to_start, SHORT_LIVES, GRANTS, OAUTH];
+    let report = proof::judge_layers(&layers, |config| {
+        signing_in(config);
+        config.revisions = vec![Revision::V2025_11_25];
+        config.cases = vec!["mcp/interop/list-tools".into()];
+    })
+    .await;
+    let outcomes = Vec::from_iter(report.cases.iter().map(|case| case.outcome));
+    assert_eq!(outcomes, [Verdict::Inconclusive], "{}", report.to_text());
 }
 
 #[tokio::test]

@@ -16,5 +16,5 @@ pub(crate) use self::challenge::Challenge;
 pub(crate) use self::client::{Client, Credential, Form, TokenReply, Tokens};
 pub(crate) use self::consent::ask_for_consent;
 pub(crate) use self::provider::Provider;
-pub(crate) use self::renewal::{expect_revocations, renewing};
+pub(crate) use self::renewal::{current_token, expect_revocations, renewing};
 pub(crate) use self::sign_in::{Step, current_grant, outcome_of, settings, sign_in};

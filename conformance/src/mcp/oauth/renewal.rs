@@ -36,6 +36,11 @@ pub(super) fn is_due(tokens: &Tokens) -> bool {
     lifetime.is_some_and(|lifetime| tokens.age() > lifetime - (lifetime / 3).min(LONGEST_MARGIN))
 }
 
+/// The sign-in's access token, renewed first if it is near its end. Empty with no sign-in.
+pub(crate) async fn current_token(run: &Rc<Run>) -> Result<String, Trouble> {
+    Box::pin(renew_if(run, is_due)).await
+}
+
 /// Does `send` with a token that is current. After a 401 it renews the token and sends again, as
 /// clients do. That holds for a write too, which a 401 says was not carried out.
 pub(crate) async fn renewing(
@@ -46,7 +51,7 @@ pub(crate) async fn renewing(
     if run.config.oauth.is_none() || request.token != Some(Token::Read) {
         return send().await;
     }
-    let used = Box::pin(renew_if(run, is_due)).await?;
+    let used = current_token(run).await?;
     let reply = send().await?;
     let renewals = run.state::<Renewals>();
     if reply.status != 401 || renewals.futile.get() >= MAX_FUTILE_RENEWALS {

@@ -15,12 +15,15 @@ use super::interop_http::WatchedHttp;
 use super::lists::listing;
 use super::probe::{FEATURES, control, with_fixed_ids};
 use crate::engine::Target;
+use crate::mcp::oauth::current_token;
 use crate::mcp::{Feature, open_sessions};
 use crate::model::{Consequence, Outcome, Stop, breaks, skip_unless};
+use crate::transport::Trouble;
 
 /// The client parses without the harness's limits, so it is kept to small listings.
 const MAX_LISTING_BYTES: usize = 1 << 20;
 const MAX_PAGES: usize = 20;
+const MAX_VISITS: usize = 4;
 
 const UNLISTABLE: Consequence = breaks(
     "Clients on the official Rust SDK cannot use this list.",
@@ -82,11 +85,34 @@ async fn shared_visit(target: &Target) -> Outcome<Rc<Visit>> {
             if let Some(id) = http.session_id.get() {
                 open_sessions::add(target, target.config().main_token(), id.as_bytes());
             }
-            http.rate_limit.get().cloned().map_or(Ok(outcome), Err)
+            let ended = (outcome, http.token_rejection.get().cloned());
+            http.rate_limit.get().cloned().map_or(Ok(ended), Err)
         };
-        with_fixed_ids(target, async || target.run.pacer.pace(attempt).await?).await
+        let paced = async || target.run.pacer.pace(&attempt).await;
+        with_fixed_ids(target, async || with_a_live_token(target, paced).await).await
     };
     target.shared("rmcp", visit_in_turn).await
+}
+
+/// The client cannot renew its token, so a visit that outlasts one is made again with the next.
+async fn with_a_live_token(
+    target: &Target,
+    visit: impl AsyncFn() -> Result<(Outcome<Visit>, Option<Trouble>), Trouble>,
+) -> Outcome<Visit> {
+    let mut visits = 0;
+    loop {
+        let token = current_token(&target.run).await?;
+        let (outcome, rejection) = visit().await?;
+        visits += 1;
+        match rejection {
+            Some(rejection) if current_token(&target.run).await? != token => {
+                if visits == MAX_VISITS {
+                    return Err(rejection.into());
+                }
+            }
+            _ => return outcome,
+        }
+    }
 }
 
 /// The features whose listings proved small and finite, and the size of the largest answer.

@@ -24,6 +24,7 @@ pub(super) struct WatchedHttp {
     pool: reqwest::Client,
     limits: StreamableHttpResponseLimits,
     pub(super) rate_limit: Arc<OnceLock<Trouble>>,
+    pub(super) token_rejection: Arc<OnceLock<Trouble>>,
     /// The run ends this session with its own, so that it knows of every DELETE.
     pub(super) session_id: Arc<OnceLock<Arc<str>>>,
 }
@@ -37,8 +38,26 @@ impl WatchedHttp {
             pool,
             limits,
             rate_limit: Arc::default(),
+            token_rejection: Arc::default(),
             session_id: Arc::default(),
         }
+    }
+
+    fn note(&self, error: &StreamableHttpError<reqwest::Error>) {
+        let (status, retry_after) = match error {
+            StreamableHttpError::AuthRequired(_) => (401, None),
+            StreamableHttpError::HttpStatus(error) => (error.status, error.retry_after.as_ref()),
+            _ => return,
+        };
+        let seconds = retry_after.and_then(|seconds| seconds.parse().ok());
+        let _ = match status {
+            401 => self.token_rejection.set(Trouble::TokenRejected { status }),
+            429 => self.rate_limit.set(Trouble::RateLimited {
+                retry_after: seconds.map(Duration::from_secs),
+                is_write: false,
+            }),
+            _ => return,
+        };
     }
 }
 
@@ -67,19 +86,7 @@ impl StreamableHttpClient for WatchedHttp {
                 self.limits,
             )
             .await;
-        if let Err(StreamableHttpError::HttpStatus(error)) = &posted
-            && error.status == 429
-        {
-            let seconds = error
-                .retry_after
-                .as_ref()
-                .and_then(|seconds| seconds.parse().ok());
-            self.rate_limit.get_or_init(|| Trouble::RateLimited {
-                retry_after: seconds.map(Duration::from_secs),
-                is_write: false,
-            });
-        }
-        posted
+        posted.inspect_err(|error| self.note(error))
     }
 
     async fn delete_session(
