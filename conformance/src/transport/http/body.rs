@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::compression::Decompressor;
 use super::failure::root_cause;
+use crate::transport::reply::is_response;
 use crate::transport::{
     Awaited, Ending, Event, Limit, Reading, Reply, Request, Trouble, measure_json, parse_json,
 };
@@ -43,7 +44,7 @@ pub(super) async fn read(
         Reading::For(time) if parser.is_some() => (Instant::now() + time, Ending::HungUp),
         _ => (deadline, Ending::TimedOut),
     };
-    let mut size = 0;
+    let (mut size, mut responses) = (0, 0);
     loop {
         let is_impatient = leaves_events_open && parser.is_some() && size > 0;
         let wait_until = if is_impatient {
@@ -75,8 +76,11 @@ pub(super) async fn read(
             reply.body.extend_from_slice(&chunk);
             continue;
         };
+        let known = reply.messages.len();
         parser.feed(chunk, &mut reply)?;
-        let is_answered = due > 0 && reply.responses().count() >= due;
+        let new = reply.messages[known..].iter();
+        responses += new.filter(|message| is_response(message)).count();
+        let is_answered = due > 0 && responses >= due;
         if request.reading == Reading::Answer && is_answered && at_deadline == Ending::TimedOut {
             (deadline, at_deadline) = (Instant::now() + LINGER, Ending::HungUp);
         }
