@@ -1,10 +1,15 @@
 //! Servers on loopback, and their ports.
 
+use std::hash::{BuildHasher, RandomState};
 use std::net::{Ipv4Addr, TcpListener};
+use std::ops::Range;
 
 use anyhow::{Context, Result};
 
 use crate::Process;
+
+/// Below those that the system hands out, one of which could go to another socket while a server starts.
+const PORTS: Range<u16> = 12_000..32_768;
 
 /// A server that is listening, until this is dropped.
 pub struct Running {
@@ -20,7 +25,10 @@ impl Running {
 
 /// A port on 127.0.0.1 that nothing listens on.
 pub fn free_port() -> Result<u16> {
-    check_port(0)
+    let random = RandomState::new();
+    let pick = |attempt| PORTS.start + random.hash_one(attempt) as u16 % PORTS.len() as u16;
+    let port = (0..100).find_map(|attempt| check_port(pick(attempt)).ok());
+    port.context("cannot listen on any port of 127.0.0.1")
 }
 
 /// Fails now, and plainly, where wrangler would fail after the build. 0 picks a free port.
