@@ -23,7 +23,12 @@ export const WRITE_TOKEN = setting("WRITE_TOKEN");
 export const GRANT_FILE = setting("GRANT_FILE");
 
 export function launchBrowser(): Promise<Browser> {
-  const onPath = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
+  const onPath = [
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+  ].flatMap((name) =>
     (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)),
   );
   return chromium.launch({
