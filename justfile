@@ -7,8 +7,10 @@ run := "exec scripts/run"
 xtask := run + " xtask"
 libraries := "mcp-conform context-kernel context-kernel-worker council-worker council-conform"
 
-# Two to a core, since many tests spend their time waiting for a server.
-test_threads := env("RUST_TEST_THREADS", "$((2 * " + num_cpus() + "))")
+test_tools := "node python linters chromium tmux pinned ai-clients wasm"
+
+# More than the cores, since many tests spend their time waiting for a server.
+test_threads := env("RUST_TEST_THREADS", "$((1 + " + num_cpus() + "))")
 
 [private]
 default:
@@ -20,23 +22,25 @@ conform *flags:
     @{{ xtask }} conform "$@"
 
 # Format check, lints, and every unit, snapshot, mutant and end-to-end test
-test: lint
-    scripts/setup wasm chromium
-    scripts/build-worker worker
-    RUST_TEST_THREADS={{ test_threads }} cargo test --workspace --locked --no-fail-fast
+test:
+    @# These pipes carry nothing. They run both sides at once, and unlike `&` they heed Ctrl-C.
+    scripts/setup {{ test_tools }} | just lint
+    scripts/build-worker worker | scripts/build-worker council
+    RUST_TEST_THREADS={{ test_threads }} {{ xtask }} test
 
 # The format check, linters and type checkers alone
 lint:
-    scripts/setup node python linters
     cargo fmt --all --check
     cargo clippy --workspace --all-targets --locked -- -D warnings
-    scripts/with-wasm cargo clippy --locked -p context-kernel-worker -p council-worker --target wasm32-unknown-unknown -- -D warnings
+    scripts/setup node python linters
+    @# With the Workers' own profile, so that their builds reuse its macros and build scripts.
+    scripts/with-wasm cargo clippy --locked --profile wasm -p context-kernel-worker -p council-worker --target wasm32-unknown-unknown -- -D warnings
     biome ci --error-on-warnings
     git ls-files -z '*tsconfig.json' | xargs -0 -r -n 1 tsc --noEmit --project
     ruff format --check && ruff check
     mypy --strict fixtures/servers tests/released/record xtask/dist
     actionlint
-    git ls-files -z just .ci/run conformance/action.sh scripts tests/check-install tests/check-packages | xargs -0 shellcheck
+    git ls-files -z just .ci/run conformance/action.sh scripts tests/check-install tests/check-packages xtask/tests/recipes/stand-in | xargs -0 shellcheck
 
 # Install the packages and both binaries outside the checkout, and use them (slow)
 check-install:

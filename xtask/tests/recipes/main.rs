@@ -7,3 +7,4 @@ mod local;
 mod production;
 mod push;
 mod smoke;
+mod test;
