@@ -5,12 +5,11 @@ export PATH := justfile_directory() / ".tools/bin:" + justfile_directory() / "no
 
 run := "exec scripts/run"
 xtask := run + " xtask"
+# The tests mostly wait for servers, so more of them run than there are cores.
+nextest := "NEXTEST_TEST_THREADS=${NEXTEST_TEST_THREADS:-$((2 * " + num_cpus() + "))} cargo nextest run --workspace --locked"
 libraries := "mcp-conform context-kernel context-kernel-worker council-worker council-conform"
 
-test_tools := "node python linters chromium tmux pinned ai-clients wasm"
-
-# More than the cores, since many tests spend their time waiting for a server.
-test_threads := env("RUST_TEST_THREADS", "$((1 + " + num_cpus() + "))")
+test_tools := "nextest node python linters chromium tmux pinned ai-clients wasm"
 
 [private]
 default:
@@ -26,7 +25,14 @@ test:
     @# These pipes carry nothing. They run both sides at once, and unlike `&` they heed Ctrl-C.
     scripts/setup {{ test_tools }} | just lint
     scripts/build-worker worker | scripts/build-worker council
-    RUST_TEST_THREADS={{ test_threads }} {{ xtask }} test
+    {{ nextest }}
+    @# With no example to run, rustdoc would still take seconds for each library.
+    if git grep -qE '^ *//[/!] ```' -- '*.rs'; then cargo test --workspace --locked --doc; fi
+
+# The slow proofs: mutants against whole suites and real clients, and public packages. Takes nextest's filters
+evidence *filters:
+    scripts/setup nextest
+    {{ nextest }} --profile evidence "$@"
 
 # The format check, linters and type checkers alone
 lint:
@@ -40,7 +46,7 @@ lint:
     ruff format --check && ruff check
     mypy --strict fixtures/servers tests/released/record xtask/dist
     actionlint
-    git ls-files -z just .ci/run conformance/action.sh scripts tests/check-install tests/check-packages xtask/tests/recipes/stand-in | xargs -0 shellcheck
+    git ls-files -z just .ci/run conformance/action.sh scripts tests/check-install tests/check-packages | xargs -0 shellcheck
 
 # Install the packages and both binaries outside the checkout, and use them (slow)
 check-install:

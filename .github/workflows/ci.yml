@@ -129,7 +129,7 @@ jobs:
     if: startsWith(github.ref, 'refs/tags/v')
     needs: [test, packages]
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     environment: production
     concurrency: production
     permissions:
@@ -147,6 +147,7 @@ jobs:
         run: |
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
           echo "$CONDA/condabin" >>"$GITHUB_PATH"
+      - run: ./just evidence
       - run: ./just check-api
       - name: Build the binaries
         run: |

@@ -5,46 +5,13 @@ use std::time::Duration;
 
 use conformance::report::Verdict;
 use conformance::suites::OAUTH as SUITE;
-use conformance::{Config, Impact, Revision};
+use conformance::{Config, Revision};
 use mutants::mcp::correct::{OAUTH, SESSIONS};
 use mutants::oauth::{ALL, GRANTS, SHORT_LIVES, as_a_machine, outlasting_tokens, signing_in};
 use mutants::{Layer, Server};
 use serde_json::json;
 
 use crate::proof;
-
-#[tokio::main]
-async fn breaks_the_typescript_client(servers: Vec<Vec<Layer>>) -> Vec<bool> {
-    let mut client = sdk_servers::node("clients/sign-in.ts").unwrap();
-    for layers in servers {
-        client.arg(Server::start(layers).await.unwrap().url);
-    }
-    serde_json::from_str(&xtask::output_of(&mut client).unwrap()).unwrap()
-}
-
-#[test]
-fn each_mutant_is_caught_and_is_said_to_break_clients_only_if_it_does() {
-    let runs = proof::run_each(ALL);
-    insta::assert_snapshot!(proof::table_of_findings(&runs));
-    proof::assert_each_mutant_is_caught(&runs);
-    proof::assert_each_case_reaches_its_worst_outcome(&SUITE, &runs);
-
-    let mutants = runs.iter().map(|run| run.mutant.layers());
-    let broken = breaks_the_typescript_client(mutants.chain([vec![GRANTS, OAUTH]]).collect());
-    assert_eq!(
-        broken.last(),
-        Some(&false),
-        "the client fails on the correct server"
-    );
-    for (run, is_broken) in runs.iter().zip(broken) {
-        let impacts = Vec::from_iter(run.report.cases.iter().filter_map(|case| case.impact));
-        let is_fair = match is_broken {
-            true => impacts.iter().any(|impact| *impact > Impact::Letter),
-            false => !impacts.contains(&Impact::Breaks),
-        };
-        assert!(is_fair, "{} has {impacts:?}", run.mutant.name);
-    }
-}
 
 async fn passes(layers: &[Layer], adjust: fn(&mut Config)) -> BTreeSet<&'static str> {
     let report = proof::judge_layers(layers, |config| {

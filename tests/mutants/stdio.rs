@@ -6,109 +6,48 @@ use std::time::Duration;
 
 use conformance::suites::MCP;
 use conformance::{Config, Contract, Impact, Policy, Report, Revision, Transport};
-use futures::{StreamExt, stream};
 
 use crate::proof;
 
 use Impact::{Breaks, Harm, Letter, Risk};
 
 /// Each fault of `stdio_mutants.py`, the case that must catch it, its impact, and words of its report.
-const MUTANTS: &[(&str, &str, Impact, &str)] = &[
-    (
-        "banner",
-        "stdio/only-messages",
-        Risk,
-        "\"Fake server is ready\"",
-    ),
-    ("logs-in-json", "stdio/only-messages", Risk, "{\"level\":30"),
-    (
-        "logs-its-answers",
-        "stdio/only-messages",
-        Risk,
-        "\"Sending {",
-    ),
-    (
-        "progress-dots",
-        "stdio/only-messages",
-        Breaks,
-        "\"Loading...\"",
-    ),
-    ("indents", "stdio/one-line-each", Breaks, "indented"),
-    (
-        "no-line-break",
-        "stdio/one-line-each",
-        Breaks,
-        "no line break",
-    ),
-    (
-        "windows-encoding",
-        "stdio/one-line-each",
-        Breaks,
-        "not UTF-8",
-    ),
-    (
-        "one-read-one-message",
-        "stdio/several-in-one-write",
-        Breaks,
-        "three lines in one write",
-    ),
-    (
-        "decodes-each-read",
-        "stdio/one-in-several-writes",
-        Risk,
-        "the echoed id",
-    ),
-    (
-        "ignores-cancellation",
-        "stdio/silent-after-cancellation",
-        Letter,
-        "",
-    ),
-    ("pings", "stdio/no-requests", Letter, ""),
-    (
-        "outlives-its-input",
-        "stdio/exits-when-input-closes",
-        Risk,
-        "still running",
-    ),
-    (
-        "unknown-method-crashes",
-        "stdio/keeps-running",
-        Harm,
-        "| KeyError: '",
-    ),
-    (
-        "unknown-method-hangs",
-        "stdio/keeps-running",
-        Harm,
-        "answered nothing more",
-    ),
-    (
-        "dies-after-an-error",
-        "stdio/keeps-running",
-        Harm,
-        "after mcp-conform-no-such-name",
-    ),
-    (
-        "runs-out-of-memory",
-        "stdio/keeps-running",
-        Harm,
-        "Out of memory.",
-    ),
-    (
-        "dies-of-discover",
-        "clients/discover-first",
-        Risk,
-        "ended (exit status: 1)",
-    ),
-    (
-        "announces-each-listing",
-        "tools/no-change-loop",
-        Breaks,
-        "one for each listing",
-    ),
-];
-const RUNS_AT_ONCE: usize = 4;
+macro_rules! mutants {
+    ($($name:ident => $case:literal, $impact:ident, $words:literal;)*) => {
+        const MUTANTS: &[(&str, &str, Impact)] = &[$((stringify!($name), $case, $impact)),*];
+        $(
+            #[tokio::test]
+            async fn $name() {
+                assert_is_caught(&fault(stringify!($name)), $case, $impact, $words).await;
+            }
+        )*
+    };
+}
+
+mutants! {
+    banner => "stdio/only-messages", Risk, "\"Fake server is ready\"";
+    logs_in_json => "stdio/only-messages", Risk, "{\"level\":30";
+    logs_its_answers => "stdio/only-messages", Risk, "\"Sending {";
+    progress_dots => "stdio/only-messages", Breaks, "\"Loading...\"";
+    indents => "stdio/one-line-each", Breaks, "indented";
+    no_line_break => "stdio/one-line-each", Breaks, "no line break";
+    windows_encoding => "stdio/one-line-each", Breaks, "not UTF-8";
+    one_read_one_message => "stdio/several-in-one-write", Breaks, "three lines in one write";
+    decodes_each_read => "stdio/one-in-several-writes", Risk, "the echoed id";
+    ignores_cancellation => "stdio/silent-after-cancellation", Letter, "";
+    pings => "stdio/no-requests", Letter, "";
+    outlives_its_input => "stdio/exits-when-input-closes", Risk, "still running";
+    unknown_method_crashes => "stdio/keeps-running", Harm, "| KeyError: '";
+    unknown_method_hangs => "stdio/keeps-running", Harm, "answered nothing more";
+    dies_after_an_error => "stdio/keeps-running", Harm, "after mcp-conform-no-such-name";
+    runs_out_of_memory => "stdio/keeps-running", Harm, "Out of memory.";
+    dies_of_discover => "clients/discover-first", Risk, "ended (exit status: 1)";
+    announces_each_listing => "tools/no-change-loop", Breaks, "one for each listing";
+}
+
+fn fault(name: &str) -> String {
+    name.replace('_', "-")
+}
 
 fn config(fault: &str) -> Config {
     let mut command = sdk_servers::python("stdio_mutants.py").unwrap();
@@ -144,8 +83,8 @@ fn findings(report: &Report) -> BTreeSet<(&str, Impact)> {
         .collect()
 }
 
-#[tokio::test]
-async fn each_mutant_is_caught_and_is_said_to_break_clients_only_if_it_does() {
+#[test]
+fn each_case_has_a_mutant() {
     let ids = MCP
         .cases()
         .filter(|case| case.requirement.only_over == Some(Transport::Stdio));
@@ -156,51 +95,32 @@ async fn each_mutant_is_caught_and_is_said_to_break_clients_only_if_it_does() {
             case.id
         );
     }
-    let runs = stream::iter(MUTANTS).map(async |&(fault, id, impact, words)| {
-        let config = if impact == Letter {
-            with_a_slow_tool(config(fault))
-        } else {
-            config(fault)
-        };
-        let mut report = proof::judge(&config).await;
-        assert_eq!(
-            report.gate(),
-            u8::from(impact >= Breaks),
-            "{fault}: {}",
-            report.to_text()
-        );
-        report.policy = Policy::Run { strict: false };
-        let (found, text) = (findings(&report), report.to_text());
-        assert!(
-            found.contains(&(id, impact)) && text.contains(words),
-            "{fault}: {text}"
-        );
-        assert!(
-            found
-                .iter()
-                .all(|it| [id, "transport/utf-8"].contains(&it.0) || it.1 < Breaks),
-            "{fault}: {text}"
-        );
-    });
-    runs.buffer_unordered(RUNS_AT_ONCE).collect::<()>().await;
 }
 
-#[test]
-fn the_impacts_follow_what_the_typescript_client_does() {
-    let server = sdk_servers::python("stdio_mutants.py").unwrap();
-    let mut client = sdk_servers::node("clients/stdio.ts").unwrap();
-    client
-        .arg(server.get_program())
-        .args(server.get_args())
-        .arg("none");
-    let mutants = MUTANTS
-        .iter()
-        .filter(|(_, id, impact, _)| id.starts_with("stdio/") && *impact != Harm);
-    let output = xtask::output_of(client.args(mutants.clone().map(|it| it.0))).unwrap();
-    let said_to_break = mutants.filter(|it| it.2 == Breaks).map(|it| it.0);
+async fn assert_is_caught(fault: &str, id: &str, impact: Impact, words: &str) {
+    let config = if impact == Letter {
+        with_a_slow_tool(config(fault))
+    } else {
+        config(fault)
+    };
+    let mut report = proof::judge(&config).await;
     assert_eq!(
-        serde_json::from_str::<Vec<&str>>(&output).unwrap(),
-        Vec::from_iter(said_to_break)
+        report.gate(),
+        u8::from(impact >= Breaks),
+        "{fault}: {}",
+        report.to_text()
+    );
+    report.policy = Policy::Run { strict: false };
+    let (found, text) = (findings(&report), report.to_text());
+    assert!(
+        found.contains(&(id, impact)) && text.contains(words),
+        "{fault}: {text}"
+    );
+    assert!(
+        found
+            .iter()
+            .all(|it| [id, "transport/utf-8"].contains(&it.0) || it.1 < Breaks),
+        "{fault}: {text}"
     );
 }
 
@@ -236,5 +156,28 @@ async fn correct_servers_pass_with_no_case_about_http_and_few_processes() {
         );
         assert!(!text.contains("A fake log line"), "{text}");
         assert_eq!(fs::read(&starts).unwrap().len(), 6, "{fault}");
+    }
+}
+
+mod evidence {
+    use super::*;
+
+    #[test]
+    fn the_impacts_follow_what_the_typescript_client_does() {
+        let server = sdk_servers::python("stdio_mutants.py").unwrap();
+        let mut client = sdk_servers::node("clients/stdio.ts").unwrap();
+        client
+            .arg(server.get_program())
+            .args(server.get_args())
+            .arg("none");
+        let mutants = MUTANTS
+            .iter()
+            .filter(|(_, id, impact)| id.starts_with("stdio/") && *impact != Harm);
+        let output = xtask::output_of(client.args(mutants.clone().map(|it| fault(it.0)))).unwrap();
+        let said_to_break = mutants.filter(|it| it.2 == Breaks).map(|it| fault(it.0));
+        assert_eq!(
+            serde_json::from_str::<Vec<String>>(&output).unwrap(),
+            Vec::from_iter(said_to_break)
+        );
     }
 }

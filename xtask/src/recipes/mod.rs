@@ -9,7 +9,6 @@ mod deploy;
 mod deploy_council;
 mod dev;
 mod smoke;
-mod test;
 mod upload;
 
 use std::env;
@@ -47,8 +46,6 @@ enum Recipe {
     Council,
     /// Migrate, deploy and smoke-test the council, stopping at the first failure
     DeployCouncil(deploy_council::DeployCouncil),
-    /// Run the test programs side by side
-    Test,
 }
 
 /// Runs the recipe that the arguments name.
@@ -60,7 +57,6 @@ pub fn run() -> ExitCode {
         Recipe::Deploy(deploy) => (deploy.run(), COULD_NOT_RUN),
         Recipe::Council => (council::run(), FAILED),
         Recipe::DeployCouncil(deploy) => (deploy.run(), FAILED),
-        Recipe::Test => (test::run(), FAILED),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -7,4 +7,3 @@ mod local;
 mod production;
 mod push;
 mod smoke;
-mod test;

@@ -102,12 +102,6 @@ pub enum Outcome {
     Wrong(Step),
 }
 
-impl Outcome {
-    pub fn is_break(self) -> bool {
-        matches!(self, Self::Fails(_) | Self::Hangs(_) | Self::Wrong(_))
-    }
-}
-
 impl Visit {
     pub fn seen(&self, step: Step) -> &[Item] {
         self.seen.get(&step).map_or(&[], Vec::as_slice)
