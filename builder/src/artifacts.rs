@@ -1,7 +1,7 @@
 //! A build: the keys and values that the sections become, and their two files.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use kernel_worker::keys::{self, Meta};
 use serde::{Deserialize, Serialize};
 
-use crate::Section;
-use crate::files::Staged;
+use crate::files::{self, Staged};
+use crate::section::{Section, full_context};
 
 const BULK_FILE: &str = "kv-bulk.json";
 const META_FILE: &str = "meta.json";
@@ -93,11 +93,11 @@ impl Artifacts {
 
     /// Writes `kv-bulk.json` and `meta.json`. Neither is replaced until both are on disk.
     pub fn write(&self, folder: &Path) -> Result<()> {
+        // Two builds take turns, so that both files are of one build.
+        let _turn = files::lock(folder, "another build")?;
+        files::remove_staged(folder);
         let bulk = stage_json(&folder.join(BULK_FILE), &self.pairs())?;
         let meta = stage_json(&folder.join(META_FILE), &self.meta)?;
-        // Two builds take turns, where the file system has locks, so both files are of one build.
-        let turn = File::open(folder.join("."));
-        let _ = turn.as_ref().map(File::lock);
         bulk.commit()?;
         meta.commit()
     }
@@ -144,11 +144,6 @@ impl Artifacts {
         );
         Ok(Self { sections, meta })
     }
-}
-
-pub(crate) fn full_context(sections: &[Section]) -> String {
-    let texts: Vec<_> = sections.iter().map(|it| it.text.as_str()).collect();
-    texts.join(keys::SECTION_SEPARATOR)
 }
 
 fn stage_json(path: &Path, value: &impl Serialize) -> Result<Staged> {

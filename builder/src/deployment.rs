@@ -8,8 +8,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 
-use crate::content::DEFAULT_FOLDER;
-use crate::files::{self, Staged};
+use crate::files::{self, CONTENT_FOLDER, Staged};
 
 /// What a token may do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -115,7 +114,7 @@ impl Deployment {
 
     /// Saves a value, readable only by its owner.
     pub fn set(&self, name: &str, value: &str) -> Result<()> {
-        files::ensure_outside(&self.folder, DEFAULT_FOLDER.as_ref())?;
+        files::ensure_outside(&self.folder, CONTENT_FOLDER.as_ref())?;
         Staged::write(&self.path(name), |file| Ok(writeln!(file, "{value}")?))?.commit()
     }
 }

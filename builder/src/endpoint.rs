@@ -5,7 +5,7 @@ use std::env;
 use anyhow::{Context, Result, bail, ensure};
 use url::{Host, Url};
 
-use crate::{Deployment, Scope};
+use crate::deployment::{Deployment, Scope};
 
 /// An `/mcp` address that a token may be sent to.
 #[derive(Debug, Clone)]

@@ -23,17 +23,17 @@ mod namespace;
 mod plan;
 mod process;
 mod published;
+mod section;
 mod split;
 mod terminal;
 mod wrangler;
 
 pub use artifacts::{Artifacts, Pair};
 pub use cli::run;
-pub use content::{Content, Section};
+pub use content::Content;
 pub use deployment::{Deployment, Scope};
-#[doc(hidden)]
 pub use duration::parse_duration;
 pub use endpoint::{Endpoint, Token};
 pub use plan::{Step, plan};
-#[doc(hidden)]
+pub use section::Section;
 pub use wrangler::wrangler_list;

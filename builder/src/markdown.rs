@@ -4,16 +4,14 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-pub(crate) fn parser(text: &str) -> Parser<'_> {
-    Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS)
-}
-
 /// Stretches of a text, in order and apart.
-pub(crate) struct Spans(Vec<Range<usize>>);
+#[derive(Default)]
+pub(crate) struct Spans(pub(crate) Vec<Range<usize>>);
 
 impl Spans {
     pub(crate) fn of(text: &str, is_wanted: impl Fn(&Event) -> bool) -> Self {
-        let events = parser(text).into_offset_iter();
+        // Without this option, the indented paragraphs of a footnote would count as code.
+        let events = Parser::new_ext(text, Options::ENABLE_FOOTNOTES).into_offset_iter();
         let wanted = events.filter(|(event, _)| is_wanted(event));
         Self(wanted.map(|(_, range)| range).collect())
     }
@@ -28,7 +26,16 @@ pub(crate) fn is_code(event: &Event) -> bool {
     matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)))
 }
 
-/// The number of the line that holds the byte `at`.
-pub(crate) fn line_of(text: &str, at: usize) -> usize {
-    text[..at].matches('\n').count() + 1
+/// Finds the line that holds a byte.
+pub(crate) struct Lines(Vec<usize>);
+
+impl Lines {
+    pub(crate) fn of(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(at, _)| at).collect())
+    }
+
+    /// The first line is 1.
+    pub(crate) fn number(&self, at: usize) -> usize {
+        self.0.partition_point(|end| *end < at) + 1
+    }
 }

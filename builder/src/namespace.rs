@@ -1,19 +1,25 @@
 //! The kernel's KV namespace, reached through wrangler so that its login and settings apply.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
 use kernel_worker::keys;
-use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
+use serde::Deserialize;
 
+use crate::duration::parse_duration;
+use crate::plan::Step;
 use crate::terminal::{one_line, some_of};
-use crate::{Step, parse_duration, wrangler};
+use crate::{files, wrangler};
 
+const CONFIG_FILES: [&str; 3] = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
+/// The empty folder that a push locks.
+const LOCK: &str = "push-lock";
 /// The most keys that Cloudflare reads in one call.
 const BULK_KEYS: usize = 100;
 /// KV takes one write a second to a key.
@@ -36,9 +42,9 @@ pub(crate) struct Namespace {
     /// The wrangler configuration [default: the one that wrangler finds]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Where the local KV is kept [default: .wrangler/state]
+    /// Where the local KV is kept [default: $STATE_DIR, or else .wrangler/state]
     #[arg(long, value_name = "DIR", conflicts_with = "remote")]
-    pub(crate) persist_to: Option<PathBuf>,
+    persist_to: Option<PathBuf>,
     /// How long KV may take to show a change that is read back
     #[arg(long, value_name = "DURATION", default_value = "90s", value_parser = parse_duration)]
     settle: Duration,
@@ -55,6 +61,41 @@ impl Namespace {
         }
     }
 
+    /// Refuses to keep a local KV in `content`.
+    pub(crate) fn ensure_outside(&self, content: &Path) -> Result<()> {
+        let state = self.state();
+        state.map_or(Ok(()), |state| files::ensure_outside(&state, content))
+    }
+
+    /// Waits until no other push from this machine, in any checkout, can be writing to it.
+    pub(crate) fn lock(&self) -> Result<File> {
+        // Only wrangler knows which of Cloudflare's namespaces it is, so those share one lock.
+        let folder = self.state().unwrap_or_else(|| {
+            let cache = setting("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+            cache.unwrap_or_else(env::temp_dir).join("context-kernel")
+        });
+        files::lock(&folder.join(LOCK), "another push")
+    }
+
+    /// Where the local KV is. `./just dev` reads the same variable, and has the same default.
+    fn state(&self) -> Option<PathBuf> {
+        let chosen = self.persist_to.clone().or_else(|| setting("STATE_DIR"));
+        let state = chosen.or_else(|| Some(self.project()?.join(".wrangler/state")));
+        state.filter(|_| self.local)
+    }
+
+    /// The folder of the configuration, which wrangler looks for from here upwards.
+    fn project(&self) -> Option<PathBuf> {
+        if let Some(config) = &self.config {
+            return Some(config.with_file_name(""));
+        }
+        let here = env::current_dir().ok()?;
+        CONFIG_FILES.iter().find_map(|name| {
+            let mut folders = here.ancestors();
+            Some(folders.find(|it| it.join(name).exists())?.to_owned())
+        })
+    }
+
     pub(crate) fn keys(&self, prefix: &str) -> Result<Vec<String>> {
         #[derive(Deserialize)]
         struct Listed {
@@ -63,7 +104,7 @@ impl Namespace {
         if self.is_yet_to_be_made() {
             return Ok(Vec::new());
         }
-        let printed = wrangler::run(self.kv(["key", "list"]).args(["--prefix", prefix]))?;
+        let printed = wrangler::run(self.kv(["key", "list"]).args(["--prefix", prefix]), &[])?;
         let listed: Vec<Listed> = wrangler::wrangler_list(&printed)?;
         Ok(listed.into_iter().map(|key| key.name).collect())
     }
@@ -94,7 +135,7 @@ impl Namespace {
             Remote(Option<String>),
             Local { value: Option<String> },
         }
-        let printed = run_on(self.kv(["bulk", "get"]), &keys)?;
+        let printed = wrangler::run_on(self.kv(["bulk", "get"]), &keys)?;
         let values: BTreeMap<String, Value> =
             wrangler::json_in(&printed, '{').context("wrangler printed no values")?;
         let found = |(key, value)| match value {
@@ -152,16 +193,20 @@ impl Namespace {
 
     pub(crate) fn send(&self, step: &Step) -> Result<()> {
         match step {
-            Step::Put(pairs) => run_on(self.kv(["bulk", "put"]), pairs),
-            Step::Delete(keys) => run_on(self.kv(["bulk", "delete", "--force=true"]), keys),
+            Step::Put(pairs) => wrangler::run_on(self.kv(["bulk", "put"]), pairs),
+            Step::Delete(keys) => {
+                wrangler::run_on(self.kv(["bulk", "delete", "--force=true"]), keys)
+            }
         }
         .map(drop)
     }
 
     /// Such a local KV is empty, and wrangler takes seconds to say so.
     fn is_yet_to_be_made(&self) -> bool {
-        let state = self.persist_to.as_deref();
-        state.is_some_and(|state| matches!(state.try_exists(), Ok(false)))
+        self.state().is_some_and(|state| match state.read_dir() {
+            Ok(mut entries) => entries.all(|it| it.is_ok_and(|it| it.file_name() == LOCK)),
+            Err(error) => error.kind() == ErrorKind::NotFound,
+        })
     }
 
     fn kv<const N: usize>(&self, words: [&str; N]) -> Command {
@@ -182,7 +227,7 @@ impl Namespace {
         if let Some(config) = &self.config {
             command.arg("--config").arg(config);
         }
-        if let Some(state) = &self.persist_to {
+        if let Some(state) = self.state() {
             command.arg("--persist-to").arg(state);
         }
         // A quieter level would silence the list of keys.
@@ -193,8 +238,6 @@ impl Namespace {
     }
 }
 
-fn run_on(mut command: Command, input: &impl Serialize) -> Result<Vec<u8>> {
-    let file = NamedTempFile::with_suffix(".json")?;
-    fs::write(&file, serde_json::to_vec(input)?)?;
-    wrangler::run(command.arg(file.path()))
+fn setting(name: &str) -> Option<PathBuf> {
+    Some(env::var_os(name).filter(|it| !it.is_empty())?.into())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use kernel_worker::keys;
 
-use crate::{Artifacts, Pair};
+use crate::artifacts::{Artifacts, Pair};
 
 /// One bulk operation. KV applies its keys in any order, and a failure may leave any part done.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -8,10 +8,11 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use kernel_worker::keys;
 
-use crate::artifacts::full_context;
+use crate::artifacts::Artifacts;
 use crate::content::{FULL_CONTEXT_FILE, write_sections};
 use crate::namespace::Namespace;
-use crate::{Artifacts, Section, deployment};
+use crate::section::{Section, full_context};
+use crate::{deployment, files};
 
 pub(crate) struct Published {
     pub(crate) section_keys: Vec<String>,
@@ -94,7 +95,7 @@ impl Loss<'_> {
         let save = || -> Result<PathBuf> {
             fs::create_dir_all(&parent)?;
             let time = Timestamp::now().strftime("%Y-%m-%dT%H%M%SZ-").to_string();
-            let folder = crate::files::draft_folder(&parent, &time)?;
+            let folder = files::draft_folder(&parent, &time)?;
             let full = self.full.map(|text| Section {
                 name: FULL_CONTEXT_FILE.to_owned(),
                 text: text.to_owned(),

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use pulldown_cmark::{Event, HeadingLevel, Tag, TagEnd};
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::content::{MAX_MADE_NAME_BYTES, unique};
-use crate::{Section, markdown};
+use crate::content::{Comments, MAX_MADE_NAME_BYTES, unique};
+use crate::section::Section;
 
 /// A name takes no further word past this.
 const MAX_NAME_CHARACTERS: usize = 40;
@@ -27,7 +27,8 @@ struct Heading {
 /// The main level is the shallowest that gives two sections, so a lone `# Title` above several
 /// `##` headings is part of the introduction.
 pub(crate) fn split(text: &str) -> Vec<Section> {
-    let mut headings = headings(text);
+    // A cut within a comment would publish its second half, and a name would publish its words.
+    let mut headings = headings(&Comments::of(text).mask(text, " "));
     let mut levels: Vec<_> = headings.iter().map(|it| it.level).collect();
     levels.sort();
     if let Some(&main) = levels.get(1) {
@@ -72,7 +73,7 @@ pub(crate) fn split(text: &str) -> Vec<Section> {
 
 /// Leaves out those within a quotation or a list. Code and front matter have none.
 fn headings(text: &str) -> Vec<Heading> {
-    let parser = markdown::parser(text);
+    let parser = Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
     let mut headings = Vec::new();
     let mut open = None;
     let mut depth = 0;
@@ -141,7 +142,11 @@ mod tests {
 
     #[test]
     fn cuts_at_the_main_headings() {
-        let cases: [(&str, &[&str]); 12] = [
+        let cases: [(&str, &[&str]); 13] = [
+            (
+                "# A %% hush %%\na\n\n%%\n# Hush\nhush\n%%\n# B\nb\n",
+                &["a", "b"],
+            ),
             (
                 "# How I like my pull requests and commit descriptions\na",
                 &["how-i-like-my-pull-requests-and-commit"],

@@ -1,11 +1,12 @@
 //! Running wrangler, and reading what it prints.
 
-use std::io::{self, ErrorKind};
-use std::process::{Command, Stdio};
+use std::io::{self, ErrorKind, Seek, Write};
+use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::process;
@@ -32,12 +33,21 @@ pub(crate) fn json_in<T: DeserializeOwned>(printed: &[u8], opener: char) -> Opti
     printed.match_indices(&start_of_line).find_map(parse)
 }
 
+/// [`run`], for a command whose last argument is a file of JSON.
+pub(crate) fn run_on(mut command: Command, input: &impl Serialize) -> Result<Vec<u8>> {
+    run(command.arg("/dev/stdin"), &serde_json::to_vec(input)?)
+}
+
 /// Runs a command that is safe to repeat, and returns what it printed.
-pub(crate) fn run(command: &mut Command) -> Result<Vec<u8>> {
+pub(crate) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     let is_missing = |cause: &io::Error| cause.kind() == ErrorKind::NotFound;
     for attempt in 0..ATTEMPTS {
         thread::sleep(Duration::from_millis(300) * attempt);
-        match process::run("wrangler", command.stdin(Stdio::null())) {
+        // The file has no name, so however this process ends, the owner's text goes with it.
+        let mut file = tempfile::tempfile().context("cannot make a temporary file")?;
+        file.write_all(input)?;
+        file.rewind()?;
+        match process::run("wrangler", command.stdin(file)) {
             Err(error) if error.downcast_ref().is_some_and(is_missing) => {
                 bail!("wrangler is not installed; use `./just kernel`, or `npm install wrangler`")
             }

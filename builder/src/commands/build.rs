@@ -6,10 +6,12 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::Source;
+use super::options::Source;
+use crate::artifacts::Artifacts;
 use crate::content::estimate_tokens;
+use crate::section::Section;
 use crate::terminal::{BOLD, count, one_line, pad};
-use crate::{Artifacts, Section, files, process};
+use crate::{files, process};
 
 #[derive(clap::Args)]
 pub(crate) struct Build {

@@ -4,9 +4,10 @@ use std::{env, fs};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::Server;
+use super::options::Server;
+use crate::deployment::Scope;
+use crate::endpoint::Endpoint;
 use crate::terminal::one_line;
-use crate::{Endpoint, Scope};
 
 /// Clients put it in front of each tool's name, and model APIs take 128 characters in all.
 const MAX_NAME_CHARACTERS: usize = 64;

@@ -4,10 +4,11 @@ use anyhow::{Context, Result, ensure};
 use kernel_worker::keys;
 use serde_json::Value;
 
+use crate::files::CONTENT_FOLDER;
 use crate::journal::{self, HARNESS_TAG};
 use crate::namespace::Namespace;
+use crate::plan::Step;
 use crate::terminal::{self, count, one_line, some_of};
-use crate::{Step, content, files};
 
 #[derive(clap::Args)]
 pub(crate) struct Forget {
@@ -30,9 +31,7 @@ impl Forget {
             self.yes || terminal::can_ask(),
             "nothing was deleted, since there is no terminal to ask in; add --yes"
         );
-        if let Some(state) = &self.namespace.persist_to {
-            files::ensure_outside(state, content::DEFAULT_FOLDER.as_ref())?;
-        }
+        self.namespace.ensure_outside(CONTENT_FOLDER.as_ref())?;
         let notes = self.chosen().context("nothing was deleted")?;
         let (amount, place) = (count(notes.len(), "note"), self.namespace.place());
         if notes.is_empty() {

@@ -3,10 +3,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::content::{DEFAULT_FOLDER, write_sections};
+use crate::content::{Content, write_sections};
+use crate::files::{self, CONTENT_FOLDER};
+use crate::imports;
+use crate::section::Section;
 use crate::split::split;
 use crate::terminal::{self, count, one_line};
-use crate::{Content, Section, files, imports};
 
 /// builder/starter links to content.example/, which puts the files into the crate's package.
 macro_rules! examples {
@@ -31,7 +33,7 @@ pub(crate) struct Init {
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     /// The folder to make
-    #[arg(long, value_name = "DIR", default_value = DEFAULT_FOLDER)]
+    #[arg(long, value_name = "DIR", default_value = CONTENT_FOLDER)]
     content: PathBuf,
 }
 
@@ -42,8 +44,8 @@ impl Init {
             self.content.symlink_metadata().is_err(),
             "{folder} exists, and only you change it; move it away first, or name a new folder with --content"
         );
-        if Path::new(DEFAULT_FOLDER).exists() {
-            files::ensure_outside(&self.content, DEFAULT_FOLDER.as_ref())?;
+        if Path::new(CONTENT_FOLDER).exists() {
+            files::ensure_outside(&self.content, CONTENT_FOLDER.as_ref())?;
         }
         let sections = match &self.from {
             Some(file) => import(file)?,

@@ -5,19 +5,19 @@ use anyhow::Result;
 use kernel_worker::keys::ListedEntry;
 use serde::Serialize;
 
-use super::Server;
+use super::options::Server;
 use crate::client::Client;
-use crate::content::DEFAULT_FOLDER;
+use crate::deployment::{self, Scope};
+use crate::files::{self, CONTENT_FOLDER};
 use crate::journal::{self, Filter, HARNESS_TAG, Marks};
 use crate::terminal::{count, visible_json};
-use crate::{Scope, deployment, files};
 
 #[derive(clap::Args)]
 pub(crate) struct Promote {
     #[command(flatten)]
     server: Server,
     /// The folder whose sections can be opened in an editor
-    #[arg(long, value_name = "DIR", default_value = DEFAULT_FOLDER)]
+    #[arg(long, value_name = "DIR", default_value = CONTENT_FOLDER)]
     content: PathBuf,
     /// Print the notes instead of stepping through them, as when the output is not a terminal
     #[arg(long)]

@@ -5,13 +5,15 @@ use anyhow::{Context, Result, ensure};
 use kernel_worker::keys::{self, ListedEntry};
 use rmcp::model::JsonObject;
 
-use super::Server;
-use crate::artifacts::full_context;
+use super::options::Server;
 use crate::client::Client;
-use crate::content::{DEFAULT_FOLDER, FULL_CONTEXT_FILE, write_sections};
-use crate::files::{self, Staged};
+use crate::content::{FULL_CONTEXT_FILE, write_sections};
+use crate::deployment::Scope;
+use crate::endpoint::Endpoint;
+use crate::files::{self, CONTENT_FOLDER, Staged};
+use crate::journal;
+use crate::section::{Section, full_context};
 use crate::terminal::{self, count, one_line};
-use crate::{Endpoint, Scope, Section, journal};
 
 #[derive(clap::Args)]
 pub(crate) struct Pull {
@@ -39,7 +41,7 @@ struct ServedContext {
 impl Pull {
     /// Nothing is written until all has been read.
     pub(crate) fn run(&self) -> Result<()> {
-        files::ensure_outside(&self.out, DEFAULT_FOLDER.as_ref())?;
+        files::ensure_outside(&self.out, CONTENT_FOLDER.as_ref())?;
         let parts = [Part::Content, Part::Journal];
         let [content, journal] = parts.map(|part| self.only.is_none_or(|it| it == part));
         let targets = [(content, self.content()), (journal, self.journal())];
@@ -71,7 +73,7 @@ impl Pull {
     }
 
     fn content(&self) -> PathBuf {
-        self.out.join(DEFAULT_FOLDER)
+        self.out.join(CONTENT_FOLDER)
     }
 
     fn journal(&self) -> PathBuf {

@@ -4,10 +4,12 @@ use anyhow::{Context, Result, ensure};
 use kernel_worker::keys;
 
 use super::build::Build;
+use crate::artifacts::Artifacts;
 use crate::namespace::Namespace;
+use crate::plan::{Step, plan};
 use crate::published::Published;
 use crate::terminal::{self, count, one_line, some_of};
-use crate::{Artifacts, Step, deployment, files, plan};
+use crate::{deployment, files};
 
 #[derive(clap::Args)]
 pub(crate) struct Push {
@@ -31,9 +33,9 @@ pub(crate) struct Push {
 
 impl Push {
     pub(crate) fn run(&self) -> Result<()> {
-        if let Some(state) = &self.namespace.persist_to {
-            files::ensure_outside(state, self.build.source.folder())?;
-        }
+        self.namespace.ensure_outside(self.build.source.folder())?;
+        // Before the build, so that a push that had to wait publishes the files as they are by then.
+        let _turn = (!self.dry_run).then(|| self.namespace.lock()).transpose()?;
         let artifacts = match &self.artifacts {
             Some(folder) => Artifacts::read(folder)?,
             None => self.build.compile()?,

@@ -3,9 +3,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use kernel_worker::keys;
 
+use crate::artifacts::Pair;
+use crate::files::CONTENT_FOLDER;
+use crate::journal;
 use crate::namespace::Namespace;
+use crate::plan::Step;
 use crate::terminal::count;
-use crate::{Pair, Step, files, journal};
 
 #[derive(clap::Args)]
 pub(crate) struct Restore {
@@ -21,9 +24,8 @@ pub(crate) struct Restore {
 
 impl Restore {
     pub(crate) fn run(&self) -> Result<()> {
-        if let Some(state) = &self.namespace.persist_to {
-            files::ensure_outside(state, &self.backup.join("content"))?;
-        }
+        self.namespace
+            .ensure_outside(&self.backup.join(CONTENT_FOLDER))?;
         let notes = journal::file::read(&match self.backup.is_file() {
             true => self.backup.clone(),
             false => self.backup.join(journal::file::FILE_NAME),

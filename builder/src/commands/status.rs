@@ -6,10 +6,12 @@ use jiff::Timestamp;
 use kernel_worker::keys::{self, Meta};
 use rmcp::model::JsonObject;
 
-use super::{Server, Source};
+use super::options::{Server, Source};
+use crate::artifacts::Artifacts;
 use crate::client::Client;
+use crate::deployment::Scope;
+use crate::output;
 use crate::terminal::{self, count, one_line};
-use crate::{Artifacts, Scope, output};
 
 /// As for `mcp-conform`, so that a script can tell a difference from an outage.
 const COULD_NOT_COMPARE: u8 = 3;

@@ -7,11 +7,13 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use encoding_rs::{DecoderResult, UTF_8};
 
+/// The most that all sections hold together.
+pub(crate) const MAX_TOTAL_BYTES: usize = 10 << 20;
 /// UTF-16 with CRLF is up to four times the size of its text.
-const MAX_FILE_BYTES: u64 = 4 * super::MAX_TOTAL_BYTES as u64 + 2;
+const MAX_FILE_BYTES: u64 = 4 * MAX_TOTAL_BYTES as u64 + 2;
 
 /// A file's text, with LF line ends and no byte order mark.
-pub(crate) fn read_text(path: &Path) -> Result<String> {
+pub(super) fn read_text(path: &Path) -> Result<String> {
     let limit = "10 MiB, the limit for all sections together; shorten it or move it out";
     read_text_up_to(path, MAX_FILE_BYTES, limit)
 }

@@ -8,6 +8,17 @@ use unicode_normalization::UnicodeNormalization;
 pub(crate) const MAX_MADE_NAME_BYTES: usize = 180;
 
 const MARKDOWN: [&str; 2] = ["md", "markdown"];
+const PLAIN_TEXT: [&str; 4] = ["mdc", "mdx", "text", "txt"];
+/// Any other file with no extension may as well be `credentials` or `id_rsa`.
+const PLAIN_TEXT_NAMES: [&str; 7] = [
+    "authors",
+    "changelog",
+    "contributing",
+    "license",
+    "notes",
+    "readme",
+    "todo",
+];
 const BACKUPS: [&str; 7] = ["bak", "backup", "old", "orig", "swo", "swp", "tmp"];
 const SYSTEM_FILES: [&str; 3] = ["desktop.ini", "thumbs.db", "icon\r"];
 
@@ -38,6 +49,12 @@ pub(super) fn classify(name: &str) -> Kind<'_> {
         Some(meant) if stem(meant, &MARKDOWN).is_some() => Kind::SavedAsText(meant),
         _ => Kind::Other,
     }
+}
+
+/// Whether the name is that of a Markdown or plain text file.
+pub(crate) fn is_prose(name: &str) -> bool {
+    let extension = stem(name, &MARKDOWN).or(stem(name, &PLAIN_TEXT));
+    extension.is_some() || is_one_of(name, &PLAIN_TEXT_NAMES)
 }
 
 /// Equal for names that a case-insensitive file system takes for one.

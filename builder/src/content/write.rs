@@ -8,8 +8,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use kernel_worker::keys::MAX_SECTION_NAME_BYTES;
 
-use super::Section;
 use super::names::{self, Kind};
+use crate::section::Section;
 use crate::terminal;
 
 /// The name, less its extension, under which a full context is kept.
@@ -53,7 +53,7 @@ fn file_stem(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Content;
+    use crate::content::Content;
 
     #[test]
     fn whatever_its_name_a_section_stays_in_the_folder_and_builds() {

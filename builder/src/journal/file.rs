@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Deserializer;
 
-use super::parse_id;
+use super::stored::parse_id;
 use crate::content::read_text_up_to;
 use crate::terminal::visible_json;
 

@@ -4,7 +4,7 @@ use console::Term;
 use kernel_worker::keys::ListedEntry;
 use textwrap::Options;
 
-use super::Marks;
+use super::marks::Marks;
 use crate::terminal::{BOLD, DIM, one_line, visible};
 
 const MAX_WIDTH: usize = 100;

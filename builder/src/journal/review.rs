@@ -8,7 +8,8 @@ use anyhow::{Result, anyhow, bail};
 use console::{Key, Term};
 use kernel_worker::keys::ListedEntry;
 
-use super::{Marks, render};
+use super::marks::Marks;
+use super::render::render;
 use crate::content::Listing;
 use crate::terminal::{self, BOLD, count, one_line};
 use crate::{output, process};

@@ -6,8 +6,10 @@ use anyhow::Result;
 use kernel_worker::keys;
 use ulid::Ulid;
 
+use crate::artifacts::Pair;
 use crate::namespace::Namespace;
-use crate::{Pair, Step, terminal};
+use crate::plan::Step;
+use crate::terminal;
 
 /// An id in any case, as it is stored.
 pub(crate) fn parse_id(text: &str) -> Result<String, String> {

@@ -218,32 +218,3 @@ fn a_long_context_is_a_warning_at_each_clients_limit() {
     of("a", 500_000).never_says("Claude Code");
     of("🦀", 250_002).says(&["500002 characters", "Claude Code"]);
 }
-
-#[test]
-fn a_secret_is_a_warning_that_does_not_repeat_it() {
-    let fake = "Fake0".repeat(8);
-    let own = context_kernel::Scope::Write.new_token();
-    let prefixes = [
-        "sk-ant-api03-",
-        "sk-",
-        "ghp_",
-        "xoxb-",
-        "Bearer ",
-        "API_KEY=",
-        "token: \"",
-    ];
-    let mut secrets = prefixes.map(|prefix| format!("{prefix}{fake}")).to_vec();
-    secrets.extend([own, format!("AKIA{}", "F".repeat(16))]);
-    secrets.push(format!("-----BEGIN OPENSSH {} KEY-----", "PRIVATE"));
-    for secret in &secrets {
-        let ran = build(&[("a.md", format!("# Keys\n{secret}\n").as_bytes())]).exits(0);
-        ran.says(&["a.md, line 2: this looks like"])
-            .never_says(&secret[secret.len() - 12..]);
-    }
-    let harmless = format!(
-        "I use sk-learn, a task-oriented-and-rather-long-hyphenated-phrase and Bearer $TOKEN.\n\
-         Commit {}. My token: in the password manager.",
-        "ab12".repeat(10)
-    );
-    quiet_build(&[("a.md", harmless.as_bytes())]);
-}

@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::symlink;
 
 use context_kernel::Content;
 use xtask::root;
@@ -92,13 +93,55 @@ fn a_file_that_is_only_imports_gives_their_text_in_order() {
 #[test]
 fn an_import_in_a_sentence_follows_it_and_a_mention_is_no_import() {
     let workdir = Workdir::new();
-    let mentions = "Ask @someone or me@b.md, not `@b.md`.\n\n```\n@b.md\n```\n\n<!--\n@b.md\n-->\n";
-    workdir.write("CLAUDE.md", format!("See @run.sh,\nplease.\n\n{mentions}"));
-    workdir.write("run.sh", "# A comment\n");
+    let mentions = "Ask @someone or me@b.md, not `@b.md`.\n\n```\n@b.md\n```\n\n\
+                    <!--\n@b.md\n-->\n%%\n\n@b.md\n\n# Hush\n%%\n[//]: # (@b.md)\n";
+    workdir.write("CLAUDE.md", format!("See @README,\nplease.\n\n{mentions}"));
+    workdir.write("README", "Read me. %% hush %%\n");
     workdir.write("b.md", "Not imported.");
     workdir.run(&["init", "--from", "CLAUDE.md"]).exits(0);
-    let text = format!("See @run.sh,\nplease.\n\n```\n# A comment\n```\n\n\n{mentions}");
-    assert_eq!(imported(&workdir), [("introduction".into(), text)]);
+    assert_eq!(
+        workdir.read("content/introduction.md"),
+        format!("See @README,\nplease.\n\nRead me. %% hush %%\n\n\n{mentions}")
+    );
+    assert!(!imported(&workdir)[0].1.to_lowercase().contains("hush"));
+}
+
+#[test]
+fn only_prose_that_nobody_hid_is_imported() {
+    let workdir = Workdir::new();
+    let files = [
+        (".env", "DB_PASSWORD=hush", "hidden file"),
+        ("docs/.notes.md", "hush", "hidden file"),
+        ("config.json", "hush", "only Markdown and plain text"),
+        (".aws/credentials", "hush", "only Markdown and plain text"),
+        (
+            "health.md",
+            "---\nprivate: true\n---\nhush",
+            "line 2 marks it as private",
+        ),
+        ("docs/diary.md", "hush", "named in a .contextignore"),
+        (
+            "a.sync-conflict-20260105-101010-A.md",
+            "hush",
+            "conflict copy",
+        ),
+        ("open-comment.md", "%% hush", "never closed"),
+        ("open-code.md", "```\nhush", "never closed"),
+    ];
+    workdir.write(".contextignore", "diary.*");
+    symlink(".env", workdir.path("link.md")).unwrap();
+    let mut text = "Never read @link.md.\n".to_owned();
+    for (name, bytes, _) in files {
+        workdir.write(name, bytes);
+        text += &format!("Never read @{name}.\n");
+    }
+    workdir.write("CLAUDE.md", &text);
+    let ran = workdir.run(&["init", "--from", "CLAUDE.md"]).exits(0);
+    assert_eq!(workdir.read("content/introduction.md"), text);
+    assert_eq!(ran.stderr.lines().count(), files.len() + 1);
+    for ((name, _, why), said) in files.iter().zip(ran.stderr.lines().skip(1)) {
+        assert!(said.contains(name) && said.contains(why), "{said}");
+    }
 }
 
 #[test]
@@ -108,13 +151,20 @@ fn an_unusable_file_makes_nothing() {
         (&b"caf\xE9"[..], "line 1"),
         (b" \n", "is empty"),
         (&too_long, "10 MiB"),
+        (
+            b"---\nprivate: true\n---\n# A\na\n# B\nb",
+            "marks it as private",
+        ),
+        (b"a\nPASSWORD=made-up", "AGENTS.md, line 2: this looks like"),
+        (b"@notes.txt", "notes.txt, line 3: this looks like"),
     ] {
         let workdir = Workdir::new();
         workdir.write("AGENTS.md", bytes);
+        workdir.write("notes.txt", "\n\nPASSWORD=made-up");
         workdir
             .run(&["init", "--from", "AGENTS.md"])
             .exits(1)
             .says(&[cause]);
-        assert_eq!(fs::read_dir(workdir.path(".")).unwrap().count(), 1);
+        assert_eq!(fs::read_dir(workdir.path(".")).unwrap().count(), 2);
     }
 }

@@ -1,6 +1,7 @@
 //! `context-kernel` as its owner runs it. Pushes to Cloudflare are tested with the recipes.
 
 mod build;
+mod comments;
 mod connect;
 mod files_as_saved;
 mod init;
@@ -11,6 +12,7 @@ mod private;
 mod promote;
 mod properties;
 mod real_clients;
+mod secrets;
 mod served;
 mod terminal;
 mod workdir;

@@ -1,9 +1,7 @@
-//! A full disk, another build at the same time, and a locked local KV.
+//! A full disk, another build or push at the same time, Ctrl-C, and a locked local KV.
 
-use std::fs::File;
-use std::process::Stdio;
-use std::thread;
-use std::time::Duration;
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
 
 use context_kernel::Artifacts;
 use xtask::{Process, root};
@@ -44,37 +42,74 @@ fn a_build_waits_while_another_is_naming_its_files() {
     let folder = workdir.path("artifacts");
     let other_build = File::open(&folder).unwrap();
     other_build.lock().unwrap();
+    workdir.write("artifacts/.staged-abc", "from an interrupted build");
     workdir.write("content/a.md", "new");
     let mut build = workdir.command(BINARY);
-    let mut build = build.arg("build").stdout(Stdio::null()).spawn().unwrap();
-    // Both of its files are staged, and it has had time to go on.
-    while folder.read_dir().unwrap().count() < 4 && build.try_wait().unwrap().is_none() {
-        thread::sleep(Duration::from_millis(10));
-    }
-    thread::sleep(Duration::from_millis(300));
+    let mut build = Process::spawn(build.arg("build")).unwrap();
+    build.wait_for_text("Waiting for another build").unwrap();
     assert_eq!(read(), old);
 
     other_build.unlock().unwrap();
-    assert!(build.wait().unwrap().success());
+    build.wait_for_text("Built 1 section").unwrap();
     assert!(read()[0] != old[0] && read()[1] != old[1]);
+    assert_eq!(folder.read_dir().unwrap().count(), 2);
 }
 
 #[test]
-fn a_locked_local_kv_is_explained() {
+fn an_interrupted_push_leaves_no_copy_of_the_context_and_no_lock() {
+    let workdir = Workdir::with(&[("a.md", b"hush")]);
+    // A wrangler that gets Ctrl-C, as does the push, once it has read what it is to publish.
+    let wrangler = r#"#!/bin/sh
+        for last; do :; done
+        grep -q hush "$last" && touch interrupted && kill -INT "$PPID""#;
+    workdir.write("node_modules/.bin/wrangler", wrangler);
+    let executable = Permissions::from_mode(0o755);
+    fs::set_permissions(workdir.path("node_modules/.bin/wrangler"), executable).unwrap();
+    fs::create_dir(workdir.path("tmp")).unwrap();
+
+    for _ in 0..2 {
+        let push = ["push", "--local", "--persist-to=state"];
+        let ran = workdir.run_with(&push, &[("TMPDIR", "tmp")]);
+        assert_eq!(ran.never_says("Waiting").code, None);
+        fs::remove_file(workdir.path("interrupted")).unwrap();
+        assert_eq!(workdir.path("tmp").read_dir().unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn a_push_waits_for_another_and_explains_a_locked_local_kv() {
+    xtask::setup("node").unwrap();
+    let (first, second) = (
+        Workdir::with(&[("both.md", b"first"), ("first.md", b"only first")]),
+        Workdir::with(&[("both.md", b"second"), ("second.md", b"only second")]),
+    );
+    // One checkout leaves the place to wrangler, and the other names it.
+    first.write(
+        "wrangler.toml",
+        fs::read(root().join("wrangler.toml")).unwrap(),
+    );
+    let config = format!("--config={}", first.path("wrangler.toml").display());
+    let state = format!("--persist-to={}", first.path(".wrangler/state").display());
+    let push = ["push", "--local", &config, &state];
+
+    let mut running = Process::spawn(first.command(BINARY).args(&push[..2])).unwrap();
+    running.wait_for_text("Built 2 sections").unwrap();
+    let waited = [
+        "Waiting for another push",
+        "text of both, first in",
+        "Removed first.",
+    ];
+    second.run(&push).exits(0).says(&waited);
+    running.wait_for_text("Published 2 sections").unwrap();
+
     const LOCK_ALL: &str = r#"
-        const held = fs.globSync("state/**/*.sqlite").map((file) => new (require("node:sqlite").DatabaseSync)(file));
+        const held = fs.globSync(".wrangler/state/**/*.sqlite").map((file) => new (require("node:sqlite").DatabaseSync)(file));
         for (const database of held) database.exec("BEGIN EXCLUSIVE");
         console.log("locked");
         setInterval(() => held, 1000);"#;
-    xtask::setup("node").unwrap();
-    let workdir = Workdir::with(&[("a.md", b"a")]);
-    let config = format!("--config={}", root().join("wrangler.toml").display());
-    let push = ["push", "--local", &config, "--persist-to=state"];
-    workdir.run(&push).exits(0);
-
-    let mut holder = Process::spawn(workdir.command("node").args(["-e", LOCK_ALL])).unwrap();
+    let mut holder = Process::spawn(first.command("node").args(["-e", LOCK_ALL])).unwrap();
     holder.wait_for_text("locked").unwrap();
-    let ran = workdir.run(&push).exits(1);
+    let ran = second.run(&push).exits(1);
     ran.says(&["keeps the local KV locked"])
         .never_says("SQLITE");
 }

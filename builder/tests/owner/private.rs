@@ -1,49 +1,47 @@
-//! What the owner may not mean to publish.
+//! The files that the owner hid.
+
+use std::fs;
+use std::os::unix::fs::symlink;
 
 use context_kernel::Content;
 
 use crate::workdir::Workdir;
 
-fn warned_lines(text: &str) -> Vec<usize> {
-    let workdir = Workdir::with(&[("a.md", text.as_bytes())]);
-    let content = Content::read(&workdir.path("content")).unwrap();
-    assert_eq!(content.sections[0].text, text.replace('\r', ""));
-    let line = |warning: &String| {
-        assert!(!warning.contains("hush"), "{warning}");
-        let (_, rest) = warning.split_once("a.md, line ").unwrap();
-        rest.split(':').next().unwrap().parse().unwrap()
-    };
-    content.warnings.iter().map(line).collect()
-}
-
 #[test]
-fn text_that_editors_hide_is_a_warning_by_line() {
-    let cases: [(&str, &[usize]); 13] = [
+fn a_file_that_is_marked_private_is_left_out_and_named() {
+    let cases = [
+        ("---\ntitle: a\nprivate: true\n---\n", Some(3)),
         (
-            "a\r\nb <!-- hush --> c\r\n\r\n<!--\r\nhush\r\n\r\n%%\r\n-->\r\n",
-            &[2, 4],
+            "\u{FEFF}\r\n--- \r\n\"Private\":  'Yes' # hush\r\n---",
+            Some(3),
         ),
-        ("%% hush %%\n\n%%\nhush\n%%\n- a %%hush%% b\n", &[1, 3, 6]),
-        ("a\n\n%% hush, to the end\n", &[3]),
-        ("a\n\n<!-- hush, to the end\n", &[3]),
-        ("a\n\n[//]: # (hush)\n", &[3]),
-        ("---\ntitle: a\nprivate: true\n---\n", &[3]),
-        ("---\r\n\"Private\":  'Yes' # hush\r\n---", &[2]),
-        ("+++\nprivate = true\n+++\n", &[2]),
-        ("---\npublish: false\n---\n", &[2]),
+        ("+++\nprivate = true\n+++\n", Some(2)),
+        ("---\npublish: false\n...\n", Some(2)),
+        ("---\ntitle: a: [\n\npublished:\u{A0}no\n---\n", Some(4)),
+        ("---\n{ title: a, private: true }\n---\n", Some(2)),
+        ("---\nprivate:\n  - \"true\"\n---\n", Some(2)),
+        ("---\nvisibility: private\n\nNever closed.", Some(2)),
+        ("<!-- hush -->\n---\nprivate: true\n---\n", Some(3)),
         (
-            "---\nprivate: false\nnot-private: true\n---\nprivate: true\n",
-            &[],
+            "---\nprivate: false\nnot-private: true\npublish: true\n---\nprivate: true\n",
+            None,
         ),
         (
-            "`<!-- a -->` and `%% b %%`\n\n```\n<!-- c -->\n%%time\n```\n\n    %% d %%\n",
-            &[],
+            "---\n# private: true\npublish: not before May\nprivate:\n---\n",
+            None,
         ),
-        ("100%% sure, and \\<!-- shown -->\n", &[]),
-        ("`%%` then %% hush %%\n", &[1]),
+        ("# A\n\n---\nprivate: true\n---\n", None),
     ];
-    for (text, lines) in cases {
-        assert_eq!(warned_lines(text), lines, "{text:?}");
+    for (text, line) in cases {
+        let workdir = Workdir::with(&[("a.md", text.as_bytes()), ("b.md", b"")]);
+        let (names, warnings) = published(&workdir);
+        let Some(line) = line else {
+            assert_eq!((names.len(), warnings), (2, vec![]), "{text:?}");
+            continue;
+        };
+        assert_eq!((names, warnings.len()), (vec!["b".into()], 1), "{text:?}");
+        let said = format!("a.md is left out: line {line} marks it as private");
+        assert!(warnings[0].ends_with(&said), "{warnings:?}");
     }
 }
 
@@ -70,6 +68,7 @@ fn contextignore_leaves_files_out_unread() {
     let expected = (vec!["draft-kept".into(), "profile".into()], vec![]);
     for rules in [
         "# Mine\n\ndiary.md  \n/caf\u{e9}.md\ndraft-*\n!draft-kept.md\nimages/",
+        "  diary.md\t\n./caf\u{e9}.md\u{A0}\ndraft-1.md\nimages\n",
         "\u{FEFF}*\r\n!profile.md\r\n!*-kept.md\r\n",
     ] {
         assert_eq!(published(&vault(rules.as_bytes())), expected, "{rules:?}");
@@ -81,11 +80,8 @@ fn contextignore_leaves_files_out_unread() {
 
 #[test]
 fn a_contextignore_that_would_not_work_says_so() {
-    let idle = [
-        "line 2: \"Diary\" matches no file",
-        "line 3: \" profile.md\"",
-    ];
-    vault(b"caf*\nDiary\n profile.md\n")
+    let idle = ["line 2: \"Diary\" matches no file", "line 3: \"profil.md\""];
+    vault(b"caf*\nDiary\nprofil.md\n")
         .run(&["build"])
         .exits(0)
         .says(&idle);
@@ -102,4 +98,112 @@ fn a_contextignore_that_would_not_work_says_so() {
         .run(&["build"])
         .exits(1)
         .says(&["rename it to .contextignore"]);
+}
+
+#[test]
+fn a_conflict_copy_is_never_a_section_nor_is_any_copy_of_a_hidden_file() {
+    let conflicts = [
+        " (conflicted copy 2026-01-05)",
+        " (Alex's conflicted copy 2026-01-05) (1)",
+        " (Conflicted copy phone 202601051010)",
+        " (Case Conflict)",
+        " [Conflict 1]",
+        " (SFConflict a 2026-01-05)",
+        " (copie en conflit de Alex 2026-01-05)",
+        ".sync-conflict-20260105-101010-ABCDEFG",
+        "_conflict-20260105-101010",
+        "_nas_Jan-05-101010-2026_Conflict",
+        "-DESKTOP-AB12CD3",
+    ];
+    let copies = [
+        " 2",
+        " (1)",
+        "(2)",
+        " copy",
+        " copy 2",
+        " - Copy (2)",
+        "-Alex’s MacBook Pro",
+    ];
+    let workdir = Workdir::with(&[
+        (".contextignore", b"diary.md\n!diary 7.md"),
+        ("diary.md", b""),
+        ("health.md", b"---\nprivate: true\n---\n"),
+    ]);
+    let mut kept =
+        Vec::from(["conflict", "diary 7", "team (conflict resolution)", "work"].map(String::from));
+    kept.extend(copies.map(|it| format!("work{it}")));
+    let mut left_out = Vec::from(conflicts.map(|it| format!("work{it}")));
+    for hidden in ["diary", "health"] {
+        left_out.extend(
+            conflicts
+                .iter()
+                .chain(&copies)
+                .map(|it| format!("{hidden}{it}")),
+        );
+    }
+    for name in kept.iter().chain(&left_out) {
+        workdir.write(&format!("content/{name}.md"), "");
+    }
+    let (mut names, warnings) = published(&workdir);
+    names.sort();
+    kept.sort();
+    assert_eq!(names, kept);
+    for name in left_out {
+        let said = format!("{name}.md is left out");
+        assert!(warnings.iter().any(|it| it.contains(&said)), "{name}");
+    }
+}
+
+#[test]
+fn no_link_leads_round_a_contextignore() {
+    let workdir = Workdir::with(&[(".contextignore", b"diary.md\nold/"), ("diary.md", b"hush")]);
+    workdir.write("vault/.contextignore", "journal/\n/alias.md");
+    workdir.write("vault/health.md", "---\npublish: false\n---\nhush");
+    workdir.write("vault/open.md", "Open.");
+    symlink("open.md", workdir.path("vault/alias.md")).unwrap();
+    symlink("vault/journal/2026", workdir.path("shortcut")).unwrap();
+    let hidden = [
+        "old/a.md",
+        "../vault/journal/2026/a.md",
+        "../shortcut/a.md",
+        "../vault/diary.md",
+        "../vault/.env",
+        "../vault/a (conflicted copy).md",
+    ];
+    for target in hidden {
+        workdir.write(&format!("content/{target}"), "hush");
+    }
+    let others = [
+        "diary.md",
+        "link-0.md",
+        "../vault/health.md",
+        "../vault/alias.md",
+    ];
+    for (number, target) in hidden.iter().chain(&others).enumerate() {
+        symlink(target, workdir.path(&format!("content/link-{number}.md"))).unwrap();
+    }
+    fs::hard_link(
+        workdir.path("content/diary.md"),
+        workdir.path("content/link-hard.md"),
+    )
+    .unwrap();
+    symlink("../vault/open.md", workdir.path("content/open.md")).unwrap();
+
+    let (names, warnings) = published(&workdir);
+    assert_eq!(names, ["open"]);
+    let said = |words| warnings.iter().filter(|it| it.contains(words)).count();
+    assert_eq!([said("is left out"), said("will be published")], [11, 1]);
+}
+
+#[test]
+fn a_linked_folder_obeys_the_rules_beside_the_link_and_beside_its_real_place() {
+    let workdir = Workdir::new();
+    for name in ["a", "b", "c", "d", "kept"] {
+        workdir.write(&format!("vault/notes/ai/{name}.md"), "");
+    }
+    symlink("vault/notes/ai", workdir.path("content")).unwrap();
+    workdir.write(".contextignore", "content/a.md\n!b.md");
+    workdir.write("vault/notes/.contextignore", "b.md\nai/c.md");
+    workdir.write("vault/.contextignore", "notes/*/d.md\nelsewhere.md");
+    assert_eq!(published(&workdir), (vec!["kept".into()], vec![]));
 }

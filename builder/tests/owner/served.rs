@@ -1,7 +1,5 @@
 //! `push --local` and `status`, against the real Worker.
 
-use std::fs;
-
 use xtask::{Kernel, free_port, root};
 
 use crate::workdir::Workdir;
@@ -17,12 +15,13 @@ fn status_follows_edits_and_a_push_settles_them() {
     workdir.write(".context-kernel/dev/url", &kernel.url);
     workdir.write(".context-kernel/dev/read-token", &kernel.read_token);
     let config = format!("--config={}", root().join("wrangler.toml").display());
-    let state = format!("--persist-to={}", kernel.state.display());
-    let push = ["push", "--local", &config, &state];
+    let push = ["push", "--local", &config];
+    // As `./just dev` was given it.
+    let state = [("STATE_DIR", kernel.state.to_str().unwrap())];
 
     workdir.run(&["status"]).exits(3).says(&["push"]);
     workdir
-        .run(&push)
+        .run_with(&push, &state)
         .exits(0)
         .says(&["Published 3 sections to the local KV, not to Cloudflare"]);
     workdir
@@ -32,8 +31,10 @@ fn status_follows_edits_and_a_push_settles_them() {
 
     workdir.write("content/edited.md", "new");
     workdir.write("content/added.md", "added");
-    fs::remove_file(workdir.path("content/résumé.md")).unwrap();
-    let dry_run = workdir.run(&[&push[..], &["--dry-run"]].concat()).exits(0);
+    workdir.write("content/résumé.md", "---\nprivate: true\n---\nprivate");
+    let dry_run = workdir
+        .run_with(&[&push[..], &["--dry-run"]].concat(), &state)
+        .exits(0);
     dry_run.says(&["would delete section:résumé:md"]);
     let differences = [
         "not published   added",
@@ -46,7 +47,10 @@ fn status_follows_edits_and_a_push_settles_them() {
         .says(&differences)
         .never_says("kept");
 
-    workdir.run(&push).exits(0).says(&["Removed résumé."]);
+    workdir
+        .run_with(&push, &state)
+        .exits(0)
+        .says(&["Removed résumé."]);
     workdir.run(&["status", &kernel.server.url("")]).exits(0);
 
     let status = |url: &str, token| {

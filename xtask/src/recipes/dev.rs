@@ -91,22 +91,20 @@ impl Dev {
             Some(folder) => vec![folder.as_path()],
             None => vec![Path::new("content"), Path::new("content.example")],
         };
-        let mut listings = folders.iter().map(|it| fs::read_dir(root().join(it)));
-        let entries = listings
-            .find_map(Result::ok)
-            .into_iter()
-            .flatten()
-            .flatten();
+        let mut folders = folders.iter().map(|it| root().join(it));
+        let folder = folders.find(|it| it.is_dir()).unwrap_or_default();
         // Editors rewrite their hidden swap files while one types.
-        let visible = entries.filter(|it| {
-            let name = it.file_name();
-            name == ".contextignore" || !name.as_encoded_bytes().starts_with(b".")
-        });
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        let visible = entries.filter(|it| !it.file_name().as_encoded_bytes().starts_with(b"."));
+        let real = folder.canonicalize().unwrap_or_default();
+        let above = folder.ancestors().chain(real.ancestors());
+        let rules = above.map(|it| it.join(".contextignore"));
         let stamp = |path: &Path| {
             let metadata = fs::metadata(path).ok()?;
             Some((metadata.modified().ok()?, metadata.len()))
         };
-        let mut files: Vec<_> = visible.map(|it| (it.path(), stamp(&it.path()))).collect();
+        let paths = visible.map(|it| it.path()).chain(rules);
+        let mut files: Vec<_> = paths.map(|it| (it.clone(), stamp(&it))).collect();
         files.sort();
         files
     }

@@ -10,13 +10,14 @@ use xtask::{binary, build_worker, root, setup, tool};
 
 use crate::cloudflare::{ACCOUNT, Cloudflare};
 
-const OWNERS_SETTINGS: [&str; 8] = [
+const OWNERS_SETTINGS: [&str; 9] = [
     "CF_",
     "CLOUDFLARE_",
     "CONTENT_DIR",
     "CONTEXT_KERNEL_",
     "MCP_",
     "READ_TOKEN",
+    "STATE_DIR",
     "WRANGLER_",
     "WRITE_TOKEN",
 ];
@@ -96,6 +97,7 @@ impl Checkout {
         for (name, value) in tool("any").get_envs().filter(|(name, _)| *name != "HOME") {
             command.env(name, value.unwrap_or_default());
         }
+        command.env("XDG_CACHE_HOME", self.path("cache"));
         command.env("XDG_CONFIG_HOME", self.path("config"));
         command.env("WRANGLER_CACHE_DIR", self.path("cache"));
         command.env("NO_PROXY", "127.0.0.1");
