@@ -13,6 +13,8 @@ mod model;
 
 mod secret;
 
+mod schema;
+
 mod process;
 
 mod config;

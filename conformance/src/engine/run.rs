@@ -11,6 +11,7 @@ use super::pacing::Pacer;
 use super::{Attempt, Case, Marks, Target};
 use crate::config::Config;
 use crate::model::{Exchange, Outcome, Revision, Stop, ToolListCost, UsageError};
+use crate::schema::Schemas;
 use crate::secret::{Scrubber, Secret};
 use crate::transport::stdio::Stdio;
 use crate::transport::{Http, Reply, Request, Trouble};
@@ -29,6 +30,7 @@ pub(crate) struct Run {
     /// If there is one, every request goes to it.
     pub(crate) stdio: Option<Stdio>,
     pub(crate) pacer: Pacer,
+    pub(crate) schemas: Schemas,
     /// Writes that overlap only on purpose keep a lost one in its own case.
     pub(crate) write_lock: Mutex<()>,
     pub(crate) tool_list: Cell<Option<ToolListCost>>,
@@ -61,6 +63,7 @@ impl Run {
             scrubber,
             pacer: Pacer::new(config.settle),
             config,
+            schemas: Schemas::default(),
             write_lock: Mutex::default(),
             tool_list: Cell::new(None),
             name: format!("{:06x}", rand::random::<u32>() >> 8),

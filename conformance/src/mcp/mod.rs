@@ -10,11 +10,9 @@ pub(crate) mod health;
 mod listing;
 pub(crate) mod oauth;
 pub(crate) mod open_sessions;
-pub(crate) mod schema;
 mod send;
 mod session;
 pub(crate) mod shape;
-mod subschemas;
 mod tool;
 mod untestable;
 
@@ -23,5 +21,4 @@ pub(crate) use self::listing::UNIMPLEMENTED;
 pub use self::listing::{Feature, Listing};
 pub(crate) use self::open_sessions::close_sessions;
 pub use self::session::Session;
-pub(crate) use self::subschemas::subschemas;
 pub use self::tool::ToolAnswer;

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use crate::model::{
     Except, Exception, NOBODY, Outcome, Revision, Stop, breaks, expect, skip_unless, worst,
 };
+use crate::schema::subschemas;
 use crate::transport::kind_of;
 
 /// What clients decode: padding is optional to them.
@@ -50,6 +51,11 @@ impl<'v> Field<'v> {
             value: self.value.and_then(|value| value.get(member)),
             path: format!("{}.{member:.70}", self.path),
         }
+    }
+
+    /// This schema, and every object schema within it.
+    pub(crate) fn subschemas(&self) -> impl Iterator<Item = Self> {
+        subschemas(self.value()).map(|(path, part)| Self::new(self.path.clone() + &path, part))
     }
 
     /// Null if the place is vacant.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::path::AnswerPath;
-use super::template::{Place, Template, sole_name};
+use super::template::{Placeholder, Template, sole_name};
 use crate::model::nearest;
 
 /// The placeholder for a thing's id.
@@ -136,7 +136,7 @@ impl Entity {
     /// The field that is the id, if the caller chooses it.
     pub(crate) fn key(&self) -> Option<String> {
         let selecting = self.named_by_get_or_delete();
-        let is_key = |place: &Place| match &self.create().id {
+        let is_key = |place: &Placeholder| match &self.create().id {
             _ if place.name == ID => true,
             Some(path) => {
                 let name = sole_name(&path.0).or(path.last_name());

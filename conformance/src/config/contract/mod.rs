@@ -16,14 +16,12 @@ use toml::Spanned;
 pub(crate) use self::entity::{Entity, FieldPaths, ID, List, Missing, Next};
 pub(crate) use self::example::Example;
 pub(crate) use self::path::AnswerPath;
-pub(crate) use self::template::{Place, Template};
+pub(crate) use self::template::{MARKER, Placeholder, Template, fill_marker, placeholders};
 use super::UserFile;
 use crate::model::{UsageError, nearest};
 use crate::secret::Token;
 
 const VERSION: i64 = 1;
-/// Where a write's arguments take the text that tells it from every other write.
-pub(crate) const PLACEHOLDER: &str = "{marker}";
 
 /// Which of a server's tools the harness may call, and what each promises.
 #[derive(Clone, Debug)]
@@ -73,8 +71,8 @@ pub(crate) struct ReadTool {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Hash {
-    pub(crate) field: String,
-    pub(crate) of: Option<String>,
+    pub(crate) field: AnswerPath,
+    pub(crate) of: Option<AnswerPath>,
     #[schemars(with = "Option<String>")]
     pub(crate) of_tool: Option<Spanned<String>>,
 }
@@ -153,11 +151,11 @@ impl Contract {
             }
             if !Value::from(tool.arguments.clone())
                 .to_string()
-                .contains(PLACEHOLDER)
+                .contains(MARKER)
             {
                 let message = format!(
                     "put {} in a text argument of `{name}`, so that each write can be told from the others",
-                    PLACEHOLDER
+                    MARKER
                 );
                 return Err(file.error_at(name.span(), message));
             }

@@ -9,6 +9,9 @@ use serde_json::{Map, Value};
 
 use super::json_table;
 
+/// Where a write's arguments take the text that tells it from every other write.
+pub(crate) const MARKER: &str = "{marker}";
+
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{([A-Za-z_][A-Za-z0-9_-]*)\}").expect("the pattern is valid"));
 
@@ -18,7 +21,7 @@ pub(crate) struct Template(#[serde(deserialize_with = "json_table")] Map<String,
 
 /// Where a placeholder stands.
 #[derive(Debug)]
-pub(crate) struct Place {
+pub(crate) struct Placeholder {
     pub(crate) name: String,
     /// The members and indices that lead to it.
     pub(crate) steps: Vec<String>,
@@ -26,7 +29,7 @@ pub(crate) struct Place {
     pub(crate) is_whole: bool,
 }
 
-impl Place {
+impl Placeholder {
     /// The name of the argument, or of the member of one, that it is in.
     pub(crate) fn argument(&self) -> &str {
         let mut names = self.steps.iter().filter(|it| it.parse::<usize>().is_err());
@@ -36,9 +39,8 @@ impl Place {
 
 impl Template {
     /// One place for each name: the first at which it stands alone, if there is one.
-    pub(crate) fn places(&self) -> Vec<Place> {
-        let mut places = Vec::new();
-        gather(&self.0.clone().into(), &[], &mut places);
+    pub(crate) fn places(&self) -> Vec<Placeholder> {
+        let mut places = placeholders(&self.0.clone().into());
         places.sort_by_key(|place| (place.name.clone(), !place.is_whole));
         places.dedup_by(|next, first| next.name == first.name);
         places
@@ -60,7 +62,19 @@ pub(super) fn sole_name(text: &str) -> Option<&str> {
     found.get(1).map(|name| name.as_str())
 }
 
-fn gather(value: &Value, steps: &[String], places: &mut Vec<Place>) {
+/// Every placeholder in `template`.
+pub(crate) fn placeholders(template: &Value) -> Vec<Placeholder> {
+    let mut places = Vec::new();
+    gather(template, &[], &mut places);
+    places
+}
+
+pub(crate) fn fill_marker(template: &Value, marker: &str) -> Value {
+    let marker = marker.into();
+    fill(template, &|name| (name == "marker").then_some(&marker))
+}
+
+fn gather(value: &Value, steps: &[String], places: &mut Vec<Placeholder>) {
     let mut below = |step: String, inner| gather(inner, &[steps, &[step]].concat(), places);
     match value {
         Value::Array(items) => (0..)
@@ -69,11 +83,13 @@ fn gather(value: &Value, steps: &[String], places: &mut Vec<Place>) {
         Value::Object(members) => members
             .iter()
             .for_each(|(name, member)| below(name.clone(), member)),
-        Value::String(text) => places.extend(PLACEHOLDER.captures_iter(text).map(|found| Place {
-            name: found[1].to_owned(),
-            steps: steps.to_vec(),
-            is_whole: found[0] == **text,
-        })),
+        Value::String(text) => {
+            places.extend(PLACEHOLDER.captures_iter(text).map(|found| Placeholder {
+                name: found[1].to_owned(),
+                steps: steps.to_vec(),
+                is_whole: found[0] == **text,
+            }))
+        }
         _ => {}
     }
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::keywords::{Role, is_schema, role};
 use super::shape::{Kind, Shape};
 use crate::diff::Object;
+use crate::schema::{children, resolve, size};
 
 /// Beyond one for each JSON value in the document.
 const MAX_ALTERNATIVES: usize = 1024;
@@ -67,16 +68,9 @@ impl<'s> Document<'s> {
 
     /// Follows a JSON pointer into this document. Nothing is ever fetched.
     pub(super) fn resolve(&self, reference: &Value) -> Option<&'s Value> {
-        let pointer = reference
-            .as_str()?
-            .strip_prefix('#')
-            .filter(|_| !self.has_inner_base)?;
-        let decoded = percent_encoding::percent_decode_str(pointer)
-            .decode_utf8()
-            .ok()?;
-        self.root
-            .pointer(&decoded)
-            .filter(|target| is_schema(target))
+        let is_pointer = reference == "#" || reference.as_str()?.starts_with("#/");
+        resolve(self.root, reference)
+            .filter(|it| is_pointer && !self.has_inner_base && is_schema(it))
     }
 
     /// Whether it is a pointer into this document, with no schema at its end.
@@ -228,15 +222,6 @@ fn listing_steps(parts: &[&Object]) -> usize {
     });
     let has_pattern = parts.iter().any(|part| part.contains_key("pattern"));
     lengths.min().unwrap_or(0) * if has_pattern { MATCH_STEPS } else { 1 }
-}
-
-fn size(value: &Value) -> usize {
-    1 + children(value).map(size).sum::<usize>()
-}
-
-fn children(value: &Value) -> impl Iterator<Item = &Value> {
-    let members = value.as_object().into_iter().flat_map(Object::values);
-    members.chain(value.as_array().into_iter().flatten())
 }
 
 fn holds(value: &Value, keywords: &[&str]) -> bool {

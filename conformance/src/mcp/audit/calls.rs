@@ -3,11 +3,12 @@
 
 use serde_json::Value;
 
+use crate::engine::Target;
+use crate::mcp::ToolAnswer;
 use crate::mcp::codes::INTERNAL_ERROR;
 use crate::mcp::shape::{
     EARLY_RESOURCE_LINK, Field, NULL_MEMBER, content_block, skip_unless_complete,
 };
-use crate::mcp::{ToolAnswer, schema};
 use crate::model::{NOBODY, Outcome, Revision, Stop, breaks, expect, risk, skip_unless, worst};
 use crate::transport::Request;
 
@@ -58,12 +59,13 @@ pub(super) struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub(super) async fn new(
+        target: &Target,
         revision: Revision,
         tool: &'a Value,
         request: &'a Request,
         answer: &'a ToolAnswer,
     ) -> Self {
-        let output_check = check_output(tool, answer).await;
+        let output_check = check_output(target, tool, answer).await;
         Self {
             revision,
             tool,
@@ -110,7 +112,7 @@ impl<'a> Call<'a> {
     }
 }
 
-async fn check_output(tool: &Value, answer: &ToolAnswer) -> Outcome {
+async fn check_output(target: &Target, tool: &Value, answer: &ToolAnswer) -> Outcome {
     let (output_schema, result) = (&tool["outputSchema"], answer.success().ok());
     let result = result.filter(|_| !output_schema.is_null());
     let result = result.ok_or_else(|| Stop::skip("no tool with an outputSchema was called"))?;
@@ -118,7 +120,11 @@ async fn check_output(tool: &Value, answer: &ToolAnswer) -> Outcome {
     let subject = format!("`structuredContent` of {}", answer.tool);
     let structured = result.get("structuredContent");
     let structured = structured.ok_or_else(|| Stop::violation(&subject, "a value", "nothing"))?;
-    let error = schema::first_error(output_schema, structured).await?;
+    let error = target
+        .run
+        .schemas
+        .first_error(output_schema, structured)
+        .await?;
     expect(
         error.is_none(),
         subject,

@@ -174,7 +174,7 @@ pub(crate) async fn inspect_call(
     answer: &ToolAnswer,
 ) {
     let exchange = target.exchanges.borrow().last().cloned();
-    let call = calls::Call::new(target.revision(), tool, request, answer).await;
+    let call = calls::Call::new(target, target.revision(), tool, request, answer).await;
     for (case, rule) in calls::CASES.iter().zip(calls::RULES) {
         observations::note(
             target,

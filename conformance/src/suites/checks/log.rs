@@ -1,13 +1,13 @@
 //! Checks on a tool that stores entries and a tool that lists them.
 
 use futures::future::join_all;
-use serde_json::Value;
 
 use super::Call;
-use crate::config::contract::PLACEHOLDER;
+use crate::config::contract::fill_marker;
 use crate::engine::Target;
 use crate::mcp::ToolAnswer;
 use crate::model::{Outcome, Prerequisite, Stop, all, expect, expect_eq};
+use crate::schema::has_marker;
 
 /// A write that the server refused, and the marker that was in it.
 #[derive(Clone)]
@@ -28,20 +28,8 @@ pub(crate) struct Log {
 impl Log {
     pub(crate) fn entry(&self, marker: &str) -> Call {
         Call {
-            arguments: Self::fill(&self.write.arguments, marker),
+            arguments: fill_marker(&self.write.arguments, marker),
             ..self.write.clone()
-        }
-    }
-
-    pub(crate) fn fill(template: &Value, marker: &str) -> Value {
-        match template {
-            Value::String(text) => text.replace(PLACEHOLDER, marker).into(),
-            Value::Array(items) => items.iter().map(|item| Self::fill(item, marker)).collect(),
-            Value::Object(members) => members
-                .iter()
-                .map(|(name, value)| (name.clone(), Self::fill(value, marker)))
-                .collect(),
-            other => other.clone(),
         }
     }
 
@@ -74,7 +62,7 @@ impl Log {
         let listing = self.write_and_await(target).await?;
         let stored = attempts
             .iter()
-            .filter(|attempt| listing.contains(&attempt.marker));
+            .filter(|attempt| has_marker(&listing, &attempt.marker));
         let stored: Vec<_> = stored.map(|attempt| attempt.what.as_str()).collect();
         let subject = format!("refused writes that {} shows", self.read.tool);
         expect_eq(subject, stored, [""; 0])?;

@@ -7,11 +7,11 @@ use serde_json::Value;
 use super::answers::{Data, matches, plain};
 use super::tools::{checked_schema, contract, definition, lacks, owner, timed};
 use super::turns;
-use crate::config::contract::{AnswerPath, Example};
+use crate::config::contract::{AnswerPath, Example, fill_marker};
 use crate::engine::Target;
 use crate::mcp::ToolAnswer;
 use crate::model::{Consequence, Outcome, Prerequisite, Stop, expect, harm, worst};
-use crate::suites::checks::{Call, Caller, Log};
+use crate::suites::checks::{Call, Caller};
 use crate::transport::kind_of;
 
 const WRONG_ANSWER: Consequence = harm(
@@ -46,7 +46,7 @@ enum Kind {
 }
 
 pub(super) fn call_of(target: &Target, example: &Example, marker: &str) -> Call {
-    let arguments = Log::fill(&example.arguments.clone().into(), marker);
+    let arguments = fill_marker(&example.arguments.clone().into(), marker);
     match example.writes {
         true => Call::write(owner(target), &example.tool, arguments),
         false => Call::read(Caller::Main, &example.tool, arguments),
@@ -123,11 +123,11 @@ fn expect_answer(target: &Target, example: &Example, answer: &ToolAnswer, marker
             &answer.tool,
             &data,
             path,
-            &Log::fill(expected, marker),
+            &fill_marker(expected, marker),
         )?;
     }
     for text in &example.contains {
-        let text = plain(&Log::fill(&text.as_str().into(), marker));
+        let text = plain(&fill_marker(&text.as_str().into(), marker));
         let subject = format!("the answer of {}", answer.tool);
         expect(
             data.text.contains(&text),

@@ -7,14 +7,11 @@ mod answers;
 mod draft;
 mod entity;
 mod examples;
-mod invalid_inputs;
 mod names;
 mod reads;
-mod schemas;
 mod text;
 mod tools;
 mod turns;
-mod values;
 mod variations;
 mod writes;
 

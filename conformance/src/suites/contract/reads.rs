@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::answers::Data;
 use super::tools::{checked_schema, each_read, read_call_named};
-use crate::config::contract::{Hash, ReadTool};
+use crate::config::contract::{AnswerPath, Hash, ReadTool};
 use crate::config::sha256;
 use crate::engine::Target;
 use crate::mcp::ToolAnswer;
@@ -68,7 +69,7 @@ async fn hash(target: &Target, tool: &ReadTool, call: Call) -> Option<Outcome> {
         let reported = reported.strip_prefix("sha256:").unwrap_or(&reported);
         expect_hash(
             target,
-            &format!("`{field}` of {}", call.tool),
+            &format!("{field} of {}", call.tool),
             reported,
             &sha256(&content),
         )
@@ -77,26 +78,17 @@ async fn hash(target: &Target, tool: &ReadTool, call: Call) -> Option<Outcome> {
 }
 
 /// The string at a dotted path in the structured result or in the JSON text. No path is the text.
-fn text_in(answer: &ToolAnswer, path: Option<&String>) -> Outcome<String> {
+fn text_in(answer: &ToolAnswer, path: Option<&AnswerPath>) -> Outcome<String> {
     let Some(path) = path else {
         return answer.text().map(str::to_owned).prerequisite();
     };
-    let pointer = format!(
-        "/{}",
-        path.replace('~', "~0").replace('/', "~1").replace('.', "/")
-    );
-    let structured = answer.success().prerequisite()?["structuredContent"]
-        .pointer(&pointer)
-        .cloned();
-    match structured
-        .or_else(|| answer.json().ok()?.pointer(&pointer).cloned())
-        .unwrap_or_default()
-    {
-        Value::String(text) => Ok(text),
+    answer.success().prerequisite()?;
+    match Data::of(answer).at(path).unwrap_or(&Value::Null) {
+        Value::String(text) => Ok(text.clone()),
         other => Err(Stop::violation(
-            format!("`{path}` of {}", answer.tool),
+            format!("{path} of {}", answer.tool),
             "a string",
-            kind_of(&other),
+            kind_of(other),
         )),
     }
 }

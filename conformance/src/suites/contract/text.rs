@@ -3,13 +3,12 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use regex::Regex;
-use serde_json::Value;
 
 use super::tools::checked_schema;
-use crate::config::contract::PLACEHOLDER;
+use crate::config::contract::{fill_marker, placeholders};
 use crate::engine::Target;
-use crate::mcp::schema;
 use crate::model::{Except, Exception, Outcome, Prerequisite, Stop, expect, risk};
+use crate::schema::pointer;
 use crate::suites::checks::{Call, Log};
 
 /// The line break is last, since a listing may show only an entry's first line.
@@ -107,13 +106,22 @@ async fn places(target: &Target, log: &Log) -> Outcome<Vec<Place>> {
     let probe = Probe::new(target);
     let input_schema = checked_schema(target, &log.entry(&probe.marker)).await?;
     let mut places = Vec::new();
-    for pointer in pointers_to_markers(&log.write.arguments, String::new()) {
+    let markers = placeholders(&log.write.arguments)
+        .into_iter()
+        .filter(|it| it.name == "marker");
+    let mut pointers: Vec<_> = markers.map(|it| pointer(&it.steps)).collect();
+    pointers.dedup();
+    for pointer in pointers {
         let mut place = (pointer, Vec::new());
         for piece in 0..PIECES.len() {
             place.1.push(piece);
             let call = entry(log, &probe, std::slice::from_ref(&place), str::to_owned);
             if matches!(
-                schema::first_error(&input_schema, &call.arguments).await,
+                target
+                    .run
+                    .schemas
+                    .first_error(&input_schema, &call.arguments)
+                    .await,
                 Ok(Some(_))
             ) {
                 place.1.pop();
@@ -124,28 +132,6 @@ async fn places(target: &Target, log: &Log) -> Outcome<Vec<Place>> {
     Ok(places)
 }
 
-fn pointers_to_markers(value: &Value, pointer: String) -> Vec<String> {
-    let below = |step: &str, inner| {
-        pointers_to_markers(
-            inner,
-            format!("{pointer}/{}", step.replace('~', "~0").replace('/', "~1")),
-        )
-    };
-    match value {
-        Value::String(text) if text.contains(PLACEHOLDER) => vec![pointer],
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .flat_map(|(index, item)| below(&index.to_string(), item))
-            .collect(),
-        Value::Object(members) => members
-            .iter()
-            .flat_map(|(name, member)| below(name, member))
-            .collect(),
-        _ => Vec::new(),
-    }
-}
-
 fn entry(log: &Log, probe: &Probe, places: &[Place], spell: fn(&str) -> String) -> Call {
     let mut call = log.entry(&probe.marker);
     for (place, (pointer, pieces)) in places.iter().enumerate() {
@@ -154,7 +140,7 @@ fn entry(log: &Log, probe: &Probe, places: &[Place], spell: fn(&str) -> String) 
             .pointer_mut(pointer)
             .zip(log.write.arguments.pointer(pointer))
         {
-            *value = Log::fill(template, &probe.at(place).text(pieces, spell));
+            *value = fill_marker(template, &probe.at(place).text(pieces, spell));
         }
     }
     call

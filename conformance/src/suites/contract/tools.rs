@@ -8,7 +8,7 @@ use super::{aftermath, turns};
 use crate::config::Contract;
 use crate::config::contract::{ReadTool, WriteTool};
 use crate::engine::Target;
-use crate::mcp::{ToolAnswer, audit, schema};
+use crate::mcp::{ToolAnswer, audit};
 use crate::model::{Outcome, Stop, worst};
 use crate::secret::Token;
 use crate::suites::checks::{Call, Caller, Log};
@@ -80,7 +80,12 @@ pub(super) async fn checked_schema(target: &Target, call: &Call) -> Outcome<Valu
         .await?
         .ok_or_else(|| Stop::inconclusive(format!("the server does not list {name}")))?;
     let input_schema = definition["inputSchema"].clone();
-    match schema::first_error(&input_schema, &call.arguments).await {
+    match target
+        .run
+        .schemas
+        .first_error(&input_schema, &call.arguments)
+        .await
+    {
         Ok(Some(error)) => Err(Stop::inconclusive(format!(
             "the contract's arguments for {name} do not fit its schema: {error}"
         ))),

@@ -2,20 +2,16 @@
 
 use std::collections::HashSet;
 
-use rand::SeedableRng;
-use rand::rngs::StdRng;
 use serde_json::{Value, json};
 
-use super::schemas::Schema;
 use super::tools::{checked_schema, each_read, timed};
-use super::values::{Generator, Style, number_in};
 use crate::config::contract::ReadTool;
 use crate::engine::Target;
 use crate::mcp::codes::INTERNAL_ERROR;
-use crate::mcp::schema;
 use crate::model::{
     Except, Exception, Outcome, Prerequisite, Stop, expect, harm, nearest, risk, worst,
 };
+use crate::schema::{Maker, Node, Style};
 use crate::suites::checks::Call;
 use crate::transport::Trouble;
 
@@ -56,7 +52,7 @@ async fn varied(target: &Target, tool: &ReadTool, call: Call) -> Option<Outcome>
 
 async fn vary(target: &Target, call: &Call, arguments: &[String]) -> Outcome {
     let input_schema = checked_schema(target, call).await?;
-    let root = Schema::new(&input_schema);
+    let root = Node::new(&input_schema);
     let known = || root.properties().map(|(name, _)| name);
     if let Some(unknown) = arguments.iter().find(|name| !known().any(|it| it == *name)) {
         let advice = nearest(unknown, known()).map(|it| format!(". The nearest is `{it}`"));
@@ -72,12 +68,16 @@ async fn vary(target: &Target, call: &Call, arguments: &[String]) -> Outcome {
 
     let mut outcome = Ok(());
     for name in arguments {
-        let (mut values, mut seen) = (edges(target, root.property(name), 0), HashSet::new());
+        let (mut values, mut seen) = (edges(target, &root.property(name), 0), HashSet::new());
         values.retain(|(value, _)| seen.insert(value.to_string()));
         for (value, is_named) in values.into_iter().take(MAX_VALUES) {
             let call = call.clone().with(name, value);
             if matches!(
-                schema::first_error(&input_schema, &call.arguments).await,
+                target
+                    .run
+                    .schemas
+                    .first_error(&input_schema, &call.arguments)
+                    .await,
                 Ok(Some(_))
             ) {
                 continue;
@@ -130,7 +130,7 @@ async fn survives(target: &Target, call: &Call, argument: &str, is_named: bool) 
     .under(OFFERED_AND_REFUSED)
 }
 
-fn edges(target: &Target, schema: Schema<'_>, depth: usize) -> Vec<Edge> {
+fn edges(target: &Target, schema: &Node<'_>, depth: usize) -> Vec<Edge> {
     let mut edges: Vec<_> = schema
         .listed()
         .into_iter()
@@ -141,24 +141,15 @@ fn edges(target: &Target, schema: Schema<'_>, depth: usize) -> Vec<Edge> {
             schema
                 .choices()
                 .into_iter()
-                .flat_map(|choice| edges_of_a_type(target, choice, depth)),
+                .flat_map(|choice| edges_of_a_type(target, &choice, depth)),
         );
     }
     edges.extend(schema.is_nullable().then_some((Value::Null, false)));
     edges
 }
 
-fn edges_of_a_type(target: &Target, schema: Schema<'_>, depth: usize) -> Vec<Edge> {
-    let generate = |style| {
-        let rng = &mut StdRng::seed_from_u64(0);
-        Generator {
-            rng,
-            new_marker: &|| target.marker(),
-            style,
-            mark: None,
-        }
-        .value(schema)
-    };
+fn edges_of_a_type(target: &Target, schema: &Node<'_>, depth: usize) -> Vec<Edge> {
+    let generate = |style| Maker::new(style, 0, &target.marker()).value(schema);
     if schema.is("boolean") {
         return vec![(true.into(), true), (false.into(), true)];
     }
@@ -173,11 +164,11 @@ fn edges_of_a_type(target: &Target, schema: Schema<'_>, depth: usize) -> Vec<Edg
             .map(|it| (it, true))
             .chain([0.0, 1.0, -1.0, 0.5].map(|it| (it, false)));
         return numbers
-            .map(|(number, is_named)| (number_in(schema, number), is_named))
+            .map(|(number, is_named)| (schema.nearest(number), is_named))
             .collect();
     }
     if schema.is("array") {
-        let items = edges(target, schema.items(), depth + 1);
+        let items = edges(target, &schema.item(0), depth + 1);
         let lengths = [0].into_iter().chain(
             ["minItems", "maxItems"]
                 .into_iter()

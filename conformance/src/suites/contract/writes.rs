@@ -4,18 +4,18 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::invalid_inputs::{self, InvalidInput};
 use super::text;
 use super::tools::{checked_schema, contract, definition, each_write};
-use crate::config::contract::{PLACEHOLDER, WriteTool};
+use crate::config::contract::WriteTool;
 use crate::engine::Target;
-use crate::mcp::schema;
 use crate::model::{Exception, Outcome, Prerequisite, Stop, all, expect, harm, risk, skip_unless};
+use crate::schema::{Invalid, Schema, has_marker, replace_marker};
 use crate::suites::checks::consequences::{BAD_WRITE, LOST_WRITE};
 use crate::suites::checks::{Call, Log, RefusedWrite};
 
 /// Invalid writes go back into the run's budget a batch at a time, once shown not to be stored.
 const BATCH: usize = 6;
+const MAX_INPUTS: usize = 60;
 /// Shared among the write tools, each of which gets at least two.
 const CONCURRENT_WRITES: usize = 6;
 
@@ -111,12 +111,14 @@ struct Trial {
 
 async fn trial(target: &Target, log: &Log) -> Outcome<Rc<Trial>> {
     let run = async |target: &Target| {
-        let inputs = derive(target, log).await?;
+        let marker = target.marker();
+        let inputs = derive(target, log, &marker).await?;
         let (mut refusals, mut traces) = (Vec::new(), Vec::new());
         for batch in inputs.chunks(BATCH) {
             let mut outcomes = None;
             let send = async |target: &Target| {
-                let (refused, no_trace) = outcomes.insert(send_batch(target, log, batch).await);
+                let (refused, no_trace) =
+                    outcomes.insert(send_batch(target, log, batch, &marker).await);
                 refused.clone().and(no_trace.clone())
             };
             // A fault may mean that writes are being stored, so the rest are not sent.
@@ -139,12 +141,14 @@ async fn trial(target: &Target, log: &Log) -> Outcome<Rc<Trial>> {
         .await
 }
 
-async fn derive(target: &Target, log: &Log) -> Outcome<Vec<InvalidInput>> {
-    let marker = target.marker();
-    let input_schema = checked_schema(target, &log.entry(&marker)).await?;
-    let template = log.write.arguments.clone();
-    let inputs = schema::bounded(move || invalid_inputs::derive(&input_schema, &template, &marker))
-        .await??;
+/// The inputs have `marker`, which each replaces with one of its own when it is sent.
+async fn derive(target: &Target, log: &Log, marker: &str) -> Outcome<Vec<Invalid>> {
+    let (sample, marker) = (log.entry(marker), marker.to_owned());
+    let input_schema = checked_schema(target, &sample).await?;
+    let derive = move |schema: &Schema| schema.invalid(&sample.arguments, &[], &marker);
+    let mut inputs = target.run.schemas.with(&input_schema, derive).await?;
+    inputs.retain(|input| !input.may_be_accepted);
+    inputs.truncate(MAX_INPUTS);
     if inputs.is_empty() {
         return Err(Stop::skip(format!(
             "the schema of {} forbids nothing that could be tried",
@@ -154,8 +158,13 @@ async fn derive(target: &Target, log: &Log) -> Outcome<Vec<InvalidInput>> {
     Ok(inputs)
 }
 
-async fn send_batch(target: &Target, log: &Log, batch: &[InvalidInput]) -> (Outcome, Outcome) {
-    let is_traceable = |input: &InvalidInput| input.template.to_string().contains(PLACEHOLDER);
+async fn send_batch(
+    target: &Target,
+    log: &Log,
+    batch: &[Invalid],
+    old_marker: &str,
+) -> (Outcome, Outcome) {
+    let is_traceable = |input: &Invalid| has_marker(&input.value.to_string(), old_marker);
     let strays_before = if batch.iter().all(is_traceable) {
         None
     } else {
@@ -165,7 +174,7 @@ async fn send_batch(target: &Target, log: &Log, batch: &[InvalidInput]) -> (Outc
     for input in batch {
         let marker = target.marker();
         let call = Call {
-            arguments: Log::fill(&input.template, &marker),
+            arguments: replace_marker(&input.value, old_marker, &marker),
             ..log.write.clone()
         };
         let answer = call.send(target).await;
@@ -174,13 +183,14 @@ async fn send_batch(target: &Target, log: &Log, batch: &[InvalidInput]) -> (Outc
             .is_ok_and(|answer| answer.success().is_err())
         {
             attempts.push(RefusedWrite {
-                what: input.flaw.clone(),
+                what: input.description.clone(),
                 marker,
             });
         }
         let refusal = answer.and_then(|answer| answer.expect_refusal());
-        refusals
-            .push(refusal.map_err(|stop| stop.about(format!("{} with {}", call.tool, input.flaw))));
+        refusals.push(
+            refusal.map_err(|stop| stop.about(format!("{} with {}", call.tool, input.description))),
+        );
     }
     let refused = all(refusals).map(drop);
     let no_trace = async {
@@ -192,7 +202,7 @@ async fn send_batch(target: &Target, log: &Log, batch: &[InvalidInput]) -> (Outc
         let flaws: Vec<_> = batch
             .iter()
             .filter(|input| !is_traceable(input))
-            .map(|input| input.flaw.as_str())
+            .map(|input| input.description.as_str())
             .collect();
         let hint = format!(
             "These writes had no room for a marker: {}.",

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use crate::config::contract::PLACEHOLDER;
+use crate::config::contract::MARKER;
 use crate::engine::Target;
 use crate::mcp::ToolAnswer;
 use crate::model::{Outcome, Prerequisite, Stop, expect};
@@ -32,7 +32,7 @@ pub(super) fn read(tool: &str) -> Call {
 }
 
 pub(super) fn journal() -> Log {
-    let entry = json!({"server": PLACEHOLDER, "note": PLACEHOLDER, "tags": [TAG]});
+    let entry = json!({"server": MARKER, "note": MARKER, "tags": [TAG]});
     // `since` would make the listing short, but a server need not get that right.
     Log {
         write: Call::write(WRITER, APPEND_JOURNAL, entry),

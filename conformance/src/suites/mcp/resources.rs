@@ -1,21 +1,19 @@
 //! Resources. One that is listed is read, and no report shows its URI or its content.
 
-use std::sync::LazyLock;
-
-use jsonschema::Validator;
 use serde_json::{Value, json};
 
 use super::lists::{LISTS_MAY_CHANGE, declared, each_item, items, listing, lists, same_each_time};
 use super::probe::{NO_SUCH_URI, ask, skip_if_client_lacks_something, skip_if_forbidden};
 use crate::engine::Target;
 use crate::mcp::Feature::{ResourceTemplates, Resources};
+use crate::mcp::UNIMPLEMENTED;
 use crate::mcp::codes::{INVALID_PARAMS, METHOD_NOT_FOUND, RESOURCE_NOT_FOUND};
 use crate::mcp::shape::{Field, NULL_MEMBER, named, resource_contents, skip_unless_complete};
-use crate::mcp::{UNIMPLEMENTED, schema};
 use crate::model::{
     Except, Exception, NOBODY, Outcome, Stop, breaks, expect, risk, skip_unless, worst,
     worst_or_skip,
 };
+use crate::schema::has_format;
 use crate::transport::Request;
 
 /// A resource that is said to be larger is left unread.
@@ -102,19 +100,16 @@ cases! { Reads:
             .reported("https://github.com/turnstonelabs/turnstone/issues/993"));
 }
 
-fn has_format(format: &LazyLock<Option<Validator>>, text: &Field<'_>) -> bool {
-    format
-        .as_ref()
-        .is_none_or(|format| format.is_valid(text.value()))
-}
-
 fn definition(resource: &Field<'_>) -> Outcome {
-    static URI: LazyLock<Option<Validator>> = LazyLock::new(|| schema::format("uri"));
     let uri = resource.get("uri");
     let check = uri.string().and_then(|text| {
         let is_usable = url::Url::parse(text).is_ok();
-        uri.expect(has_format(&URI, &uri), "a URI, by RFC 3986", "other text")
-            .under(if is_usable { LOOSE_URI } else { NOT_A_URL })
+        uri.expect(
+            has_format(uri.value(), "uri"),
+            "a URI, by RFC 3986",
+            "other text",
+        )
+        .under(if is_usable { LOOSE_URI } else { NOT_A_URL })
     });
     worst([
         named(resource),
@@ -124,12 +119,11 @@ fn definition(resource: &Field<'_>) -> Outcome {
 }
 
 fn template_definition(template: &Field<'_>) -> Outcome {
-    static TEMPLATE: LazyLock<Option<Validator>> = LazyLock::new(|| schema::format("uri-template"));
     let uri = template.get("uriTemplate");
     let check = uri.string().and_then(|text| {
         let is_usable = text.matches('{').count() == text.matches('}').count();
         uri.expect(
-            has_format(&TEMPLATE, &uri),
+            has_format(uri.value(), "uri-template"),
             "a template, by RFC 6570",
             "other text",
         )

@@ -1,21 +1,19 @@
 //! The schemas that tools declare. No `$ref` in them is ever fetched.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
-use jsonschema::Validator;
-use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::lists::{each_item, items, listing};
 use crate::engine::Target;
 use crate::mcp::Feature::Tools;
+use crate::mcp::Listing;
 use crate::mcp::shape::{Field, NULL_MEMBER};
-use crate::mcp::{Listing, schema, subschemas};
 use crate::model::{
     Client, Consequence, Except, Exception, NOBODY, Outcome, Stop, breaks, risk, skip_unless,
     worst_or_skip,
 };
+use crate::schema::{has_format, resolve};
 
 const HEADER_MARK: &str = "x-mcp-header";
 /// More headers than any HTTP server takes. Marks beyond these go unchecked.
@@ -112,21 +110,24 @@ async fn output_schema_object(target: &Target) -> Outcome {
 async fn schemas_valid(target: &Target) -> Outcome {
     let listing = listing(target, Tools).await?;
     let listing = Listing::clone(&listing);
-    schema::bounded(move || {
-        let tools = items(&listing, Tools)?;
-        let checks = tools.iter().flat_map(|tool| {
-            [
-                valid_in_its_dialect(
-                    &tool.get("inputSchema"),
-                    Some(IN_AN_INPUT),
-                    FORMAT_IN_AN_INPUT,
-                ),
-                valid_in_its_dialect(&tool.get("outputSchema"), None, FORMAT_IN_AN_OUTPUT),
-            ]
-        });
-        worst_or_skip(checks, "no schema is in a dialect that the harness knows")
-    })
-    .await?
+    target
+        .run
+        .schemas
+        .bounded(move || {
+            let tools = items(&listing, Tools)?;
+            let checks = tools.iter().flat_map(|tool| {
+                [
+                    valid_in_its_dialect(
+                        &tool.get("inputSchema"),
+                        Some(IN_AN_INPUT),
+                        FORMAT_IN_AN_INPUT,
+                    ),
+                    valid_in_its_dialect(&tool.get("outputSchema"), None, FORMAT_IN_AN_OUTPUT),
+                ]
+            });
+            worst_or_skip(checks, "no schema is in a dialect that the harness knows")
+        })
+        .await?
 }
 
 async fn schemas_self_contained(target: &Target) -> Outcome {
@@ -135,7 +136,7 @@ async fn schemas_self_contained(target: &Target) -> Outcome {
     // Output schemas go first, since clients compile those.
     for member in ["outputSchema", "inputSchema"] {
         for part in tools.iter().map(|tool| tool.get(member)) {
-            let is_incomplete = schema::needs_fetching(part.value()).await?;
+            let is_incomplete = target.run.schemas.needs_fetching(part.value()).await?;
             part.expect(!is_incomplete, "only local `$ref`s", "a remote one")
                 .under_if(member == "inputSchema", REMOTE_INPUT)?;
         }
@@ -273,7 +274,7 @@ async fn references_resolve(target: &Target) -> Outcome {
 }
 
 fn references_of(root: Field<'_>) -> Outcome {
-    let parts: Vec<_> = subschemas(root.clone()).collect();
+    let parts: Vec<_> = root.subschemas().collect();
     // An inner `$id` moves the base of the references below it.
     skip_unless(
         parts.iter().skip(1).all(|part| !part.get("$id").is_set()),
@@ -283,18 +284,14 @@ fn references_of(root: Field<'_>) -> Outcome {
         .iter()
         .map(|part| part.get("$ref"))
         .filter_map(|reference| {
-            let fragment = percent_decode_str(reference.value().as_str()?.strip_prefix('#')?)
-                .decode_utf8_lossy();
-            let is_anchor = |part: &Field<'_>| {
-                ["$anchor", "$dynamicAnchor"]
-                    .iter()
-                    .any(|name| part.value()[name] == *fragment)
-            };
-            let is_found = root.value().pointer(&fragment).is_some() || parts.iter().any(is_anchor);
+            let text = reference
+                .value()
+                .as_str()
+                .filter(|it| it.starts_with('#'))?;
             Some(reference.expect(
-                is_found,
+                resolve(root.value(), reference.value()).is_some(),
                 "a part of the same schema",
-                format_args!("#{fragment}, which is not there"),
+                format_args!("{text}, which is not there"),
             ))
         });
     worst_or_skip(checks, "")
@@ -302,14 +299,12 @@ fn references_of(root: Field<'_>) -> Outcome {
 
 /// The meta-schemas since 2019-09 do not check a pattern's syntax, but clients compile each.
 fn patterns_compile(schema: &Field<'_>) -> Outcome {
-    static REGEX: LazyLock<Option<Validator>> = LazyLock::new(|| schema::format("regex"));
-    subschemas(schema.clone())
+    schema
+        .subschemas()
         .map(|part| part.get("pattern"))
         .filter(Field::is_set)
         .try_for_each(|pattern| {
-            let compiles = REGEX
-                .as_ref()
-                .is_none_or(|regex| regex.is_valid(pattern.value()));
+            let compiles = has_format(pattern.value(), "regex");
             pattern.expect(compiles, "a JavaScript regular expression", "other text")
         })
 }

@@ -8,8 +8,8 @@ use super::paths::{is_always_there, shallowest};
 use super::samples::{self, UNKNOWN, has_an_unknown, is_free_text};
 use super::tables::names_another_thing;
 use super::tool::{Tool, Verb};
+use crate::schema::Node;
 use crate::suites::contract::names::{ends_in_any, is_a_cursor, is_a_next_cursor, words};
-use crate::suites::contract::schemas::Schema;
 
 /// Returns the tools that the entities have taken.
 pub(super) fn propose<'t>(
@@ -63,7 +63,7 @@ impl<'t> Family<'t> {
         let id = self
             .chosen
             .is_none()
-            .then(|| self.path_to_id(self.create.output()))
+            .then(|| self.path_to_id(&self.create.output()))
             .flatten();
         if self.chosen.is_none() && id.is_none() {
             block.doubts.push(format!("{} does not say where its answer has the id. If that is no member `id`, add id = \"its.path\".", self.create.name));
@@ -84,9 +84,9 @@ impl<'t> Family<'t> {
     /// Its required arguments and its optional texts, and those of them that are fields.
     fn create_arguments(&self, tools: &[Tool]) -> (Value, Vec<&'t str>) {
         let mut fields = Vec::new();
-        let mut leaf = |name: &'t str, schema: Schema<'t>| {
+        let mut leaf = |name: &'t str, schema: &Node<'t>| {
             let has_a_form =
-                schema.keywords["format"].is_string() || schema.keywords["pattern"].is_string();
+                schema.keyword("format").is_string() || schema.keyword("pattern").is_string();
             let is_generated =
                 is_free_text(name, schema) || (has_a_form && !samples::is_a_reference(name));
             match () {
@@ -102,10 +102,10 @@ impl<'t> Family<'t> {
                 _ => samples::suggested(name, schema).unwrap_or(UNKNOWN.into()),
             }
         };
-        let mut arguments = samples::required(self.create.input(), &mut leaf, 0);
+        let mut arguments = samples::required(self.create, &mut leaf);
         for (name, schema) in self.create.input().properties() {
-            if arguments.get(name).is_none() && is_free_text(name, schema) && is_prose(name) {
-                arguments[name] = leaf(name, schema);
+            if arguments.get(name).is_none() && is_free_text(name, &schema) && is_prose(name) {
+                arguments[name] = leaf(name, &schema);
             }
         }
         (arguments, fields)
@@ -115,13 +115,13 @@ impl<'t> Family<'t> {
         let Some(get) = self.get else {
             return;
         };
-        let paths = self.paths_to(fields, get.output());
+        let paths = self.paths_to(fields, &get.output());
         let takes_many = sole_argument(get).is_some_and(|(_, schema)| schema.is("array"));
         // Only a tool that must return the thing's own members has to fail without one.
         let is_sure_to_fail = paths
             .values()
             .filter_map(Value::as_str)
-            .any(|path| is_always_there(get.output(), path));
+            .any(|path| is_always_there(&get.output(), path));
         if takes_many || !is_sure_to_fail {
             block.set("missing", "\"empty\"");
         }
@@ -151,14 +151,17 @@ impl<'t> Family<'t> {
         let items = arrays()
             .find(|(name, _)| words(name) == self.create.noun)
             .or(arrays().next());
-        let item = items.map(|(_, array)| array.items());
+        let item = items.as_ref().map(|(_, array)| array.item(0));
         let mut members = vec![
             ("items", items.map(|(name, _)| name).into()),
-            ("id", item.and_then(|it| self.path_to_id(it)).into()),
+            (
+                "id",
+                item.as_ref().and_then(|it| self.path_to_id(it)).into(),
+            ),
         ];
         let paths = item
             .filter(|_| self.get.is_none())
-            .map(|item| self.paths_to(fields, item));
+            .map(|item| self.paths_to(fields, &item));
         members.push(("fields", paths.filter(|it| !it.is_empty()).into()));
 
         let argument = list
@@ -166,7 +169,7 @@ impl<'t> Family<'t> {
             .properties()
             .map(|(name, _)| name)
             .find(|name| is_a_cursor(name));
-        let path = shallowest(list.output(), false, |name, schema| {
+        let path = shallowest(&list.output(), false, |name, schema| {
             is_a_next_cursor(name) && !schema.is("boolean") && !schema.is("object")
         });
         let next = |path: &str| {
@@ -200,12 +203,12 @@ impl<'t> Family<'t> {
         let Some(update) = self.update else {
             return;
         };
-        let mut leaf = |name: &str, schema| match () {
+        let mut leaf = |name: &str, schema: &Node<'_>| match () {
             _ if words(name).last() == words(self.key).last() => "{id}".into(),
             _ if fields.contains(&name) => format!("{{{name}}}").into(),
             _ => samples::suggested(name, schema).unwrap_or(UNKNOWN.into()),
         };
-        let mut arguments = samples::required(update.input(), &mut leaf, 0);
+        let mut arguments = samples::required(update, &mut leaf);
         let changes_one = |arguments: &Value| {
             fields
                 .iter()
@@ -215,12 +218,10 @@ impl<'t> Family<'t> {
             .iter()
             .rfind(|name| update.input().properties().any(|(it, _)| it == **name));
         if let Some(name) = optional.filter(|_| !changes_one(&arguments)) {
-            arguments[*name] = samples::nested(
-                name,
-                update.input().property(name),
-                &mut |name, _| format!("{{{name}}}").into(),
-                0,
-            );
+            arguments[*name] =
+                samples::filled(name, &update.input().property(name), &mut |name, _| {
+                    format!("{{{name}}}").into()
+                });
         }
         let is_ready = changes_one(&arguments) && !has_an_unknown(&arguments);
         let line = call(update, arguments, []);
@@ -235,14 +236,14 @@ impl<'t> Family<'t> {
         }
     }
 
-    fn path_to_id(&self, answer: Schema<'_>) -> Option<String> {
+    fn path_to_id(&self, answer: &Node<'_>) -> Option<String> {
         let names = self.chosen.into_iter().chain([self.key, "id"]);
         names
             .into_iter()
             .find_map(|wanted| shallowest(answer, true, |name, _| words(name) == words(wanted)))
     }
 
-    fn paths_to(&self, fields: &[&str], answer: Schema<'_>) -> Map<String, Value> {
+    fn paths_to(&self, fields: &[&str], answer: &Node<'_>) -> Map<String, Value> {
         let path_to = |field: &&str| {
             let path = shallowest(answer, true, |name, schema| {
                 name == *field && !schema.is("array")
@@ -256,7 +257,7 @@ impl<'t> Family<'t> {
 }
 
 fn by_id(tool: &Tool) -> Value {
-    samples::required(tool.input(), &mut |_, _| "{id}".into(), 0)
+    samples::required(tool, &mut |_, _| "{id}".into())
 }
 
 fn call<'n>(

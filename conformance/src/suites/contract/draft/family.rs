@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::samples;
 use super::tool::{Tool, Verb};
+use crate::schema::Node;
 use crate::suites::contract::names::{ends_in_any, words};
-use crate::suites::contract::schemas::Schema;
 
 /// The tools of one kind of thing.
 pub(super) struct Family<'t> {
@@ -35,14 +35,10 @@ impl<'t> Family<'t> {
         let get = gets().find(|tool| sole_argument(tool).is_some_and(|(name, _)| is_the_key(name)));
 
         let mut arguments = Vec::new();
-        samples::required(
-            create.input(),
-            &mut |name, _| {
-                arguments.push(name);
-                Value::Null
-            },
-            0,
-        );
+        samples::required(create, &mut |name, _| {
+            arguments.push(name);
+            Value::Null
+        });
         let is_own =
             |name: &&str| words(name) == words(key) || (is_the_key(name) && words(name).len() == 1);
         let chosen = arguments.into_iter().find(is_own);
@@ -77,15 +73,13 @@ impl<'t> Family<'t> {
 }
 
 /// The one argument that a tool requires, if that is a key or a list of keys.
-pub(super) fn sole_argument(tool: &Tool) -> Option<(&str, Schema<'_>)> {
+pub(super) fn sole_argument(tool: &Tool) -> Option<(&str, Node<'_>)> {
     let required: Vec<_> = tool.input().required().collect();
-    let [(name, schema)] = required[..] else {
-        return None;
-    };
+    let [(name, schema)] = <[_; 1]>::try_from(required).ok()?;
     let key = if schema.is("array") {
-        schema.items()
+        schema.item(0)
     } else {
-        schema
+        schema.clone()
     };
     let is_a_key = ends_in_any(
         name,

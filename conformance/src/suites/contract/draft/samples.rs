@@ -3,16 +3,14 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::tool::{Tool, Verb};
+use crate::schema::{Maker, Node, Style};
 use crate::suites::contract::names::{ends_in_any, has_any};
-use crate::suites::contract::schemas::Schema;
-use crate::suites::contract::values::number_in;
 
 /// Stands where only the user knows a value.
 pub(super) const UNKNOWN: &str = "a value that exists";
-pub(super) const MAX_DEPTH: usize = 3;
 
 static QUOTED_EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?i)(?:e\.g\.|example|such as)[,:]? +['"`]([^'"`]{1,80})['"`]"#)
@@ -61,10 +59,10 @@ pub(super) fn is_a_reference(name: &str) -> bool {
 }
 
 /// Whether any text at all is likely to do.
-pub(super) fn is_free_text(name: &str, schema: Schema<'_>) -> bool {
+pub(super) fn is_free_text(name: &str, schema: &Node<'_>) -> bool {
     let has_a_form = ["format", "pattern"]
         .iter()
-        .any(|it| !schema.keywords[it].is_null());
+        .any(|it| !schema.keyword(it).is_null());
     schema.is("string")
         && schema.listed().is_empty()
         && !has_a_form
@@ -73,34 +71,26 @@ pub(super) fn is_free_text(name: &str, schema: Schema<'_>) -> bool {
 }
 
 /// A value that the schema itself gives, or that any boolean or quantity can have.
-pub(super) fn suggested(name: &str, schema: Schema<'_>) -> Option<Value> {
-    let given = [schema.outer, schema.keywords].map(|it| [&it["default"], &it["examples"][0]]);
-    let is_usable = |value: &&Value| !value.is_null() && **value != json!([]);
-    if let Some(value) = given
-        .into_iter()
-        .flatten()
-        .chain(schema.listed())
-        .find(is_usable)
-    {
-        return Some(value.clone());
-    }
-    match schema.keywords["format"].as_str() {
-        _ if is_a_reference(name) => None,
-        _ if schema.is("boolean") => Some(false.into()),
-        _ if schema.is_numeric() => Some(number_in(schema, 1.0)),
-        Some("date") => Some("2026-01-05".into()),
-        Some("date-time") => Some("2026-01-05T10:00:00Z".into()),
-        _ => None,
-    }
+pub(super) fn suggested(name: &str, schema: &Node<'_>) -> Option<Value> {
+    let is_a_time = ["date", "date-time"]
+        .iter()
+        .any(|it| schema.keyword("format") == it);
+    let is_harmless = schema.is("boolean") || schema.is_numeric() || is_a_time;
+    let made = || (is_harmless && !is_a_reference(name)).then(|| usual().value(schema));
+    schema.suggested().cloned().or_else(made)
+}
+
+fn usual() -> Maker {
+    Maker::new(Style::Usual, 0, UNKNOWN)
 }
 
 /// The required arguments of a read, with [`UNKNOWN`] where there is nothing to go by.
 pub(super) fn for_a_read(tool: &Tool) -> Value {
-    let text = |name: &str, schema: Schema<'_>| {
+    let text = |name: &str, schema: &Node<'_>| {
         let is_a_search = tool.verb == Verb::Search
             && has_any(name, &["query", "q", "term", "keyword", "text", "search"]);
         let is_prose = tool.verb == Verb::Unknown && ends_in_any(name, &["message", "text"]);
-        let description = schema.outer["description"].as_str().unwrap_or_default();
+        let description = schema.keyword("description").as_str().unwrap_or_default();
         // An example of a key shows its form, and need not exist.
         let is_a_key =
             is_a_reference(name) || ends_in_any(name, &["name", "key", "slug", "title", "url"]);
@@ -111,43 +101,29 @@ pub(super) fn for_a_read(tool: &Tool) -> Value {
             .unwrap_or(UNKNOWN.into())
             .into()
     };
-    required(
-        tool.input(),
-        &mut |name, schema| suggested(name, schema).unwrap_or_else(|| text(name, schema)),
-        0,
-    )
+    required(tool, &mut |name, schema| {
+        suggested(name, schema).unwrap_or_else(|| text(name, schema))
+    })
 }
 
-/// The required members of an object, each array with as many items as it needs and at least one.
-pub(super) fn required<'s>(
-    object: Schema<'s>,
-    leaf: &mut impl FnMut(&'s str, Schema<'s>) -> Value,
-    depth: usize,
-) -> Value {
-    let members = object
-        .required()
-        .map(|(name, member)| (name, nested(name, member, leaf, depth)));
-    members.collect()
-}
-
-pub(super) fn nested<'s>(
+/// The least value for the argument `name`, with what `leaf` gives for each part of it.
+pub(super) fn filled<'s>(
     name: &'s str,
-    schema: Schema<'s>,
-    leaf: &mut impl FnMut(&'s str, Schema<'s>) -> Value,
-    depth: usize,
+    schema: &Node<'s>,
+    leaf: &mut impl FnMut(&'s str, &Node<'s>) -> Value,
 ) -> Value {
-    if depth > MAX_DEPTH {
-        UNKNOWN.into()
-    } else if schema.is("array") {
-        let count = schema.count("minItems").unwrap_or(1).clamp(1, 10);
-        (0..count)
-            .map(|_| nested(name, schema.items(), leaf, depth + 1))
-            .collect()
-    } else if schema.is("object") {
-        required(schema, leaf, depth + 1)
-    } else {
-        leaf(name, schema)
-    }
+    usual().value_with(name, schema, &mut |name, schema| Some(leaf(name, schema)))
+}
+
+/// The required arguments of a tool.
+pub(super) fn required<'s>(
+    tool: &'s Tool,
+    leaf: &mut impl FnMut(&'s str, &Node<'s>) -> Value,
+) -> Value {
+    let members = tool.input().required();
+    members
+        .map(|(name, member)| (name, filled(name, &member, leaf)))
+        .collect()
 }
 
 pub(super) fn has_an_unknown(arguments: &Value) -> bool {

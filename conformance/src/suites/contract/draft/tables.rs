@@ -5,13 +5,12 @@ use serde_json::Value;
 use super::page::{Block, Page, inline, key};
 use super::samples::{self, UNKNOWN, has_an_unknown, is_free_text};
 use super::tool::{Tool, Verb};
-use crate::config::contract::PLACEHOLDER;
+use crate::config::contract::MARKER;
+use crate::schema::Node;
 use crate::secret::Token;
 use crate::suites::contract::names::{ends_in_any, is_a_cursor, words};
-use crate::suites::contract::schemas::Schema;
 
-/// The length of a marker.
-const MARKER: usize = 24;
+const MARKER_LENGTH: usize = 24;
 
 /// `in_entities` are the tools that an entity has taken.
 pub(super) fn propose(page: &mut Page<'_>, tools: &[Tool], in_entities: &[&str]) {
@@ -57,7 +56,7 @@ fn read(tool: &Tool) -> Block {
             .push(format!("only you know what to put for \"{UNKNOWN}\"."));
     }
     // A search, or a read of several keys, answers with nothing where a lookup fails.
-    if let [(name, schema)] = required[..]
+    if let [(name, ref schema)] = required[..]
         && tool.verb == Verb::Get
         && !schema.is("array")
         && arguments[name] == UNKNOWN
@@ -68,7 +67,7 @@ fn read(tool: &Tool) -> Block {
     {
         block.set("lookup", &inline(&name.into()));
     }
-    let has_edges = |(name, schema): &(&str, Schema<'_>)| {
+    let has_edges = |(name, schema): &(&str, Node<'_>)| {
         let is_bounded = schema.bounds().iter().all(Option::is_some)
             && !samples::is_a_reference(name)
             && !is_a_cursor(name);
@@ -103,25 +102,27 @@ fn write(tool: &Tool, tools: &[Tool]) -> Block {
             &tool.tokens
         },
     );
-    let mut leaf = |name, schema| match () {
+    let mut leaf = |name, schema: &Node<'_>| match () {
         _ if names_another_thing(name, tool, tools) => UNKNOWN.into(),
         _ if is_free_text(name, schema)
-            && schema.count("maxLength").is_none_or(|most| most >= MARKER) =>
+            && schema
+                .count("maxLength")
+                .is_none_or(|most| most >= MARKER_LENGTH) =>
         {
-            PLACEHOLDER.into()
+            MARKER.into()
         }
         _ => samples::suggested(name, schema).unwrap_or(UNKNOWN.into()),
     };
-    let arguments = samples::required(tool.input(), &mut leaf, 0);
+    let arguments = samples::required(tool, &mut leaf);
     block.set("arguments", &inline(&arguments));
     if has_an_unknown(&arguments) {
         block
             .obstacles
             .push(format!("only you know what to put for \"{UNKNOWN}\"."));
     }
-    if !arguments.to_string().contains(PLACEHOLDER) {
+    if !arguments.to_string().contains(MARKER) {
         block.obstacles.push(format!(
-            "no argument seems to take any text, as {PLACEHOLDER} needs."
+            "no argument seems to take any text, as {MARKER} needs."
         ));
     }
     let lists_it = |other: &&Tool| {

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use crate::schema::Node;
 use crate::secret::Token;
 use crate::suites::contract::names::words;
-use crate::suites::contract::schemas::Schema;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verb {
@@ -107,12 +107,12 @@ impl Tool {
         })
     }
 
-    pub(super) fn input(&self) -> Schema<'_> {
-        Schema::new(&self.definition["inputSchema"])
+    pub(super) fn input(&self) -> Node<'_> {
+        Node::new(&self.definition["inputSchema"])
     }
 
-    pub(super) fn output(&self) -> Schema<'_> {
-        Schema::new(&self.definition["outputSchema"])
+    pub(super) fn output(&self) -> Node<'_> {
+        Node::new(&self.definition["outputSchema"])
     }
 
     pub(super) fn says_it_only_reads(&self) -> bool {

@@ -8,18 +8,10 @@ use rand::{Rng, SeedableRng};
 use serde_json::Value;
 
 use super::step::Input;
-use crate::config::contract::{Place, Template};
+use crate::config::contract::{Placeholder, Template};
 use crate::engine::Target;
-use crate::mcp::schema;
 use crate::model::{Outcome, Stop};
-use crate::suites::checks::Log;
-use crate::suites::contract::invalid_inputs;
-use crate::suites::contract::schemas::Schema;
-use crate::suites::contract::values::{Generator, Style};
-use crate::transport::kind_of;
-
-/// Tries for a boolean or an enum to come out other than it is.
-const TRIES_FOR_A_CHANGE: usize = 8;
+use crate::schema::{Maker, Node, Schema, Style, pointer};
 
 #[derive(Clone, Debug)]
 pub(super) struct Field {
@@ -68,7 +60,7 @@ impl Form<'_> {
             .map(|place| {
                 (
                     place.name.clone(),
-                    self.generate(&place, Style::Key, &mut rng),
+                    self.generate(&place, Style::Key, None, &mut rng),
                 )
             })
             .collect()
@@ -89,12 +81,7 @@ impl Form<'_> {
         for style in [input.style, Style::Plain] {
             let mut fields = Fields::new();
             for place in &places {
-                let mut field = self.generate(place, style, &mut rng);
-                for _ in 0..TRIES_FOR_A_CHANGE {
-                    if current(&place.name).as_ref() == Some(&field.value) {
-                        field = self.generate(place, style, &mut rng);
-                    }
-                }
+                let field = self.generate(place, style, current(&place.name).as_ref(), &mut rng);
                 fields.insert(place.name.clone(), field);
             }
             match self.first_error(keys, &fields).await? {
@@ -111,7 +98,13 @@ impl Form<'_> {
         )))
     }
 
-    fn generate(&self, place: &Place, style: Style, rng: &mut StdRng) -> Field {
+    fn generate(
+        &self,
+        place: &Placeholder,
+        style: Style,
+        current: Option<&Value>,
+        rng: &mut StdRng,
+    ) -> Field {
         let is_whole = place.is_whole;
         if !is_whole {
             let marker = self.target.marker();
@@ -121,16 +114,14 @@ impl Form<'_> {
                 is_whole,
             };
         }
-        let mut generator = Generator {
-            rng,
-            new_marker: &|| self.target.marker(),
-            style,
-            mark: None,
-        };
-        let value = generator.value(Schema::new(self.input_schema).at(&place.steps));
+        let mut maker = Maker::new(style, rng.random(), &self.target.marker());
+        let sample = self.template.fill(|_| None);
+        let node = Node::new(self.input_schema).at(&sample, &place.steps);
+        let value = maker.find(&node, |it| Some(it) != current);
+        let value = value.unwrap_or_else(|| maker.value(&node));
         Field {
+            mark: maker.mark_in(&value),
             value,
-            mark: generator.mark,
             is_whole,
         }
     }
@@ -138,7 +129,7 @@ impl Form<'_> {
     /// Only a field is spoilt. A spoilt id or constant could name what is not ours.
     async fn spoil(
         &self,
-        places: &[Place],
+        places: &[Placeholder],
         keys: &Fields,
         mut fields: Fields,
         rng: &mut StdRng,
@@ -146,40 +137,59 @@ impl Form<'_> {
         let marker = self.target.marker();
         let mut choices = Vec::new();
         for place in places.iter().filter(|place| place.is_whole) {
-            let (schema, valid) = (
-                Schema::new(self.input_schema).at(&place.steps),
-                &fields[&place.name].value,
+            let (sample, path, marker) = (
+                self.arguments(keys, &fields),
+                place.steps.clone(),
+                marker.clone(),
             );
-            let spoilt = invalid_inputs::spoilt_values(schema, valid, &marker).into_iter();
-            choices.extend(
-                spoilt.map(|value| (&place.name, kind_of(&value) == kind_of(valid), value)),
-            );
+            let derive = move |schema: &Schema| schema.invalid(&sample, &path, &marker);
+            let inputs = match self
+                .target
+                .run
+                .schemas
+                .with(self.input_schema, derive)
+                .await
+            {
+                Err(Stop::Skip(_)) => return Ok(None),
+                inputs => inputs?,
+            };
+            let inputs = inputs.into_iter().filter(|it| !it.may_be_accepted);
+            choices.extend(inputs.map(|input| (place, input)));
         }
         // An SDK refuses a wrong type before the tool runs, but may leave a bound to the tool.
-        if choices.iter().any(|(_, has_its_type, _)| *has_its_type) && rng.random_ratio(7, 8) {
-            choices.retain(|(_, has_its_type, _)| *has_its_type);
+        if choices.iter().any(|(_, it)| it.keyword != "type") && rng.random_ratio(7, 8) {
+            choices.retain(|(_, it)| it.keyword != "type");
         }
-        let Some((name, _, template)) = choices.choose(rng) else {
+        let Some((place, input)) = choices.choose(rng) else {
             return Ok(None);
         };
-        let value = Log::fill(template, &marker);
-        let mark = value.to_string().contains(&marker).then_some(marker);
-        fields.insert(
-            (*name).clone(),
-            Field {
-                value,
-                mark,
-                is_whole: true,
-            },
-        );
-        Ok(self.first_error(keys, &fields).await?.map(|_| fields))
+        let value = input
+            .value
+            .pointer(&pointer(&place.steps))
+            .cloned()
+            .unwrap_or_default();
+        let field = Field {
+            mark: value.to_string().contains(&marker).then_some(marker),
+            ..Field::unmarked(value)
+        };
+        fields.insert(place.name.clone(), field);
+        Ok(Some(fields))
+    }
+
+    fn arguments(&self, keys: &Fields, fields: &Fields) -> Value {
+        self.template
+            .fill(|name| keys.get(name).or(fields.get(name)).map(|it| &it.value))
     }
 
     async fn first_error(&self, keys: &Fields, fields: &Fields) -> Outcome<Option<String>> {
-        let arguments = self
-            .template
-            .fill(|name| keys.get(name).or(fields.get(name)).map(|it| &it.value));
-        match schema::first_error(self.input_schema, &arguments).await {
+        let arguments = self.arguments(keys, fields);
+        match self
+            .target
+            .run
+            .schemas
+            .first_error(self.input_schema, &arguments)
+            .await
+        {
             Err(Stop::Skip(_)) => Ok(None),
             other => other,
         }

@@ -12,9 +12,9 @@ use super::view::{View, is_blank, is_id};
 use crate::config::contract::{ID, List, Next};
 use crate::mcp::ToolAnswer;
 use crate::model::{Outcome, Stop};
+use crate::schema::Node;
 use crate::suites::contract::answers::{Data, is_a_usual_page_size, plain};
 use crate::suites::contract::names;
-use crate::suites::contract::schemas::Schema;
 
 const MAX_PAGES: usize = 500;
 /// How many items that others have added meanwhile are looked at.
@@ -134,11 +134,11 @@ impl Client<'_> {
                 "the contract's path {path} leads to no cursor in the answer of {tool}. There is a {found}"
             ));
         }
-        let arguments = || Schema::new(self.input_schema(tool)).properties();
+        let arguments = || Node::new(self.input_schema(tool)).properties();
         let given = fill(&list.arguments, &Fields::new());
         let mut limits = arguments().filter(|(name, _)| names::is_a_limit(name));
         if let Some(limit) =
-            limits.find_map(|(name, it)| given[name].as_u64().or(it.outer["default"].as_u64()))
+            limits.find_map(|(name, it)| given[name].as_u64().or(it.keyword("default").as_u64()))
             && (items as u64) < limit
         {
             return None;

@@ -7,7 +7,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
 
 use super::step::{Action, Input, Op, Slot, Step, User};
-use crate::suites::contract::values::Style;
+use crate::schema::Style;
 
 /// Enough for a second page at the usual sizes of up to 100.
 const MAX_THINGS_FOR_PAGES: usize = 120;

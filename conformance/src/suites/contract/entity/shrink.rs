@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::Rule;
 use super::play::Failure;
 use super::step::{Action, Op, Slot, Step, writes};
-use crate::suites::contract::values::Style;
+use crate::schema::Style;
 
 /// A race need not be lost every time.
 const TRIES_FOR_A_RACE: usize = 2;

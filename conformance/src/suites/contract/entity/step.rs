@@ -1,6 +1,6 @@
 //! A sequence of calls as data, so that it can be played again with parts left out.
 
-use crate::suites::contract::values::Style;
+use crate::schema::Style;
 
 /// Names a thing within one sequence, before it has an id.
 pub(super) type Slot = usize;

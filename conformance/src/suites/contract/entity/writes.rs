@@ -13,9 +13,9 @@ use super::story::{self, name_of};
 use super::view::View;
 use crate::mcp::{ToolAnswer, health};
 use crate::model::{Outcome, Stop};
+use crate::schema::Style;
 use crate::suites::checks::Call;
 use crate::suites::contract::answers::Data;
-use crate::suites::contract::values::Style;
 
 /// After so many, the server is not taking writes, and each further one may cost a `--timeout`.
 const MAX_UNANSWERED_IN_A_ROW: usize = 6;

@@ -7,7 +7,6 @@ use super::{characters, of_all_tools};
 use crate::engine::Target;
 use crate::mcp::Feature::Tools;
 use crate::mcp::shape::Field;
-use crate::mcp::subschemas;
 use crate::model::{Outcome, ToolListCost, expect, worst};
 
 const BYTES_IN_A_TOKEN: usize = 4;
@@ -30,7 +29,9 @@ pub(super) async fn each_input_schema(
     check: fn(&Field<'_>) -> Outcome,
 ) -> Outcome {
     each_tool(target, |tool| {
-        subschemas(tool.get("inputSchema")).try_for_each(|part| check(&part))
+        tool.get("inputSchema")
+            .subschemas()
+            .try_for_each(|part| check(&part))
     })
     .await
 }
