@@ -22,7 +22,7 @@ split() {
 
 [ -n "$INPUT_URL$INPUT_STDIO$INPUT_CONFIG$INPUT_ARGS" ] || [ -f mcp-conform.toml ] ||
     finish 2 "The url input is empty, and there is no stdio input and no mcp-conform.toml."
-command=${INPUT_COMMAND:-run}
+command=${INPUT_COMMAND:-check}
 [ "$command" = check ] || [ "$command" = run ] || finish 2 "The command input must be check or run."
 split "$INPUT_ARGS"
 run=("$command" "${words[@]}" --report "junit=$reports/junit.xml" --report "json=$reports/report.json" --report "markdown=$reports/report.md")
@@ -66,6 +66,8 @@ fi
 command -v "$program" >/dev/null || finish 2 "The binary input names no program."
 export MCP_TOKEN=${INPUT_TOKEN:-$MCP_TOKEN} MCP_WRITE_TOKEN=${INPUT_WRITE_TOKEN:-$MCP_WRITE_TOKEN}
 export MCP_CLIENT_ID=${INPUT_CLIENT_ID:-$MCP_CLIENT_ID} MCP_CLIENT_SECRET=${INPUT_CLIENT_SECRET:-$MCP_CLIENT_SECRET}
+# A server that the harness starts would inherit these.
+unset INPUT_TOKEN INPUT_WRITE_TOKEN INPUT_CLIENT_ID INPUT_CLIENT_SECRET
 
 # The reports quote the server, whose words the runner must not take for its own commands.
 resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')

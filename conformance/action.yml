@@ -15,7 +15,7 @@ inputs:
     description: The [profile.NAME] table of that file to use
   command:
     description: "`check` fails only for what would hurt someone. `run` holds the server to the letter of the specification."
-    default: run
+    default: check
   token:
     description: The bearer token, or the read token. The default is MCP_TOKEN.
   write-token:

@@ -15,7 +15,7 @@ mod secret;
 
 mod schema;
 
-mod process;
+mod launch;
 
 mod config;
 
@@ -39,6 +39,7 @@ pub mod cli;
 
 pub use config::{Artifacts, Config, Contract, GrantType, Progress, SignIn};
 pub use engine::{Case, Effect, Runs, Suite, Target};
+pub use launch::Command;
 pub use mcp::{Feature, Listing, Session, ToolAnswer, expect_decodable};
 pub use model::{
     Client, Consequence, Evidence, Exception, Finding, Impact, Level, NOBODY, Outcome, Policy,

@@ -131,7 +131,8 @@ async fn correct_servers_pass_with_no_case_about_http_and_few_processes() {
         let mut config = with_a_slow_tool(config(fault));
         config.stdio = config
             .stdio
-            .map(|it| format!("echo >>'{}'; {it}", starts.path().display()));
+            .map(|it| format!("echo >>'{}'; {it}", starts.path().display()))
+            .map(|line| conformance::Command::shell(&line));
         config.revisions.clear();
         let report = proof::judge(&config).await;
         let text = report.to_text();

@@ -10,8 +10,9 @@ use jiff::SignedDuration;
 use super::mcp_json::Entry;
 use super::output::note;
 use super::sign_in::SignInFlags;
-use super::variables::{inherited_secrets, secret, token, without_scheme};
+use super::variables::{secret, token, without_scheme};
 use crate::config::{Config, Progress};
+use crate::launch::Command;
 use crate::model::{Revision, UsageError};
 use crate::secret::{Secret, Token};
 
@@ -48,6 +49,9 @@ pub(super) struct Access {
     /// The server in that file, if it has several
     #[arg(long, value_name = "NAME")]
     server: Option<String>,
+    /// Pass this one of your variables to a stdio server (repeatable)
+    #[arg(long, value_name = "NAME")]
+    env: Vec<String>,
     /// Read the target and any flags from this file [default: mcp-conform.toml, if no target is given]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -124,14 +128,33 @@ impl Access {
                 note(text);
             }
         });
-        match config.stdio {
-            // It inherits these anyway. Naming them keeps them out of what it is quoted as saying.
-            Some(_) => drop(config.stdio_variables.splice(..0, inherited_secrets())),
+        match config.stdio.take() {
+            Some(command) => config.stdio = Some(self.with_variables(command)?),
             None => self.add_tokens(&mut config)?,
         }
         self.add_headers(&mut config)?;
         config.check()?;
         Ok(config)
+    }
+
+    fn with_variables(&self, command: Command) -> Result<Command, UsageError> {
+        let tokens = [
+            &self.token_env,
+            &self.write_token_env,
+            &self.other_token_env,
+        ];
+        let mut command = command.without(tokens.into_iter().flatten());
+        for name in &self.env {
+            // The message does not repeat the value.
+            if let Some((name, _)) = name.split_once('=') {
+                return Err(UsageError(format!(
+                    "--env takes only a name. Set {name} in your environment, and pass --env {name}"
+                )));
+            }
+            let unset = || UsageError(format!("--env names {name}, which is empty or not set"));
+            command = command.pass(name, secret(name)?.ok_or_else(unset)?);
+        }
+        Ok(command)
     }
 
     fn add_tokens(&self, config: &mut Config) -> Result<(), UsageError> {

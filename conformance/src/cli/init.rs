@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
+use std::slice;
 
 use clap::ArgAction;
 use clap::parser::ValueSource;
@@ -13,9 +14,8 @@ use super::mcp_json::{Entry, variable_in};
 use super::output::{cannot_write, note, print};
 use super::spawn::{Halt, Spawn};
 use super::{EXIT_COULD_NOT_RUN, Program, config_file};
-use crate::config::Config;
 use crate::model::UsageError;
-use crate::secret::Scrubber;
+use crate::secret::{Scrubber, guess};
 use crate::suites::contract::draft;
 
 const HEAD: &str = "# `mcp-conform check` reads this file. Any of its flags can be a key, and no secret belongs here.\nversion = 1\n";
@@ -46,8 +46,9 @@ impl Arguments {
             // A variable of the client's file need not be set for its name to be written.
             let entry = self.connection.access.entry()?;
             let scrubber = match &config {
-                Err(error) if entry.is_none() => return Err(UsageError(error.0.clone())),
-                config => config.as_ref().map(Config::scrubber).unwrap_or_default(),
+                Ok(config) => config.scrubber(),
+                Err(_) if entry.is_some() => Scrubber::of_the_environment(),
+                Err(error) => return Err(UsageError(error.0.clone())),
             };
             write_config(program, entry.as_ref(), &scrubber)?;
         }
@@ -71,20 +72,33 @@ fn write_config(
     scrubber: &Scrubber,
 ) -> Result<(), UsageError> {
     let (mut settings, mut to_set) = (toml::Table::new(), Vec::new());
-    if let Some(entry) = entry {
-        to_set = translate(entry, &mut settings)?;
-    }
-    settings.extend(given_flags(program));
-    // The values of `env` are secrets only for want of knowing, and the command may well repeat one.
-    let holds_a_secret = |(key, value): &(&String, &Value)| {
-        (entry.is_none() || *key == "url") && scrubber.is_in(&value.to_string())
+    let holds_a_secret = |value: &Value| {
+        let values = value
+            .as_array()
+            .map_or(slice::from_ref(value), Vec::as_slice);
+        let mut texts = values.iter().filter_map(Value::as_str);
+        texts.any(|text| scrubber.is_in(text) || !guess::in_command(text).is_empty())
     };
-    if let Some((key, _)) = settings.iter().find(holds_a_secret) {
+    if let Some(entry) = entry {
+        to_set = translate(entry, &mut settings);
+        let copy = settings.get("url").or(settings.get("stdio"));
+        if !entry.can_be_copied() || copy.is_some_and(holds_a_secret) {
+            let names = entry
+                .names()
+                .map(|(key, value)| (key.to_owned(), value.into()));
+            (settings, to_set) = (toml::Table::from_iter(names), Vec::new());
+        }
+    }
+    let given = given_flags(program);
+    // These hold the names of variables, as in X-Api-Key=API_KEY.
+    let mut values = given.iter().filter(|(key, _)| !key.ends_with("env"));
+    if let Some((key, _)) = values.find(|(_, value)| holds_a_secret(value)) {
         return Err(UsageError(format!(
-            "`{key}` holds a secret, which does not belong in {}. Pass it in a variable",
+            "`{key}` holds what looks like a secret, which does not belong in {}. Pass it in a variable",
             config_file::NAME
         )));
     }
+    settings.extend(given);
     let reminder = (!to_set.is_empty()).then(|| {
         Scrubber::default().line(&format!(
             "Set these variables, whose values were not copied: {}.",
@@ -115,14 +129,14 @@ fn write_config(
 }
 
 /// Returns the variables that have to take the place of the entry's own values.
-fn translate(entry: &Entry, settings: &mut toml::Table) -> Result<Vec<String>, UsageError> {
-    let Some(url) = entry.url()? else {
+fn translate(entry: &Entry, settings: &mut toml::Table) -> Vec<String> {
+    let Some(url) = entry.url.as_deref() else {
         settings.insert("stdio".into(), entry.shell_command(true).into());
         let literal = entry
             .env
             .iter()
             .filter(|(_, value)| variable_in(value).is_none());
-        return Ok(literal.map(|(name, _)| name.clone()).collect());
+        return literal.map(|(name, _)| name.clone()).collect();
     };
     settings.insert("url".into(), url.into());
     let (mut pairs, mut to_set) = (Vec::new(), Vec::new());
@@ -142,7 +156,7 @@ fn translate(entry: &Entry, settings: &mut toml::Table) -> Result<Vec<String>, U
         }
     }
     settings.extend((!pairs.is_empty()).then(|| ("header-env".into(), pairs.into())));
-    Ok(to_set)
+    to_set
 }
 
 fn given_flags(program: &Program<'_>) -> toml::Table {

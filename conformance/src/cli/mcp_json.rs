@@ -1,6 +1,7 @@
 //! `--from`: one server in the settings of a client, such as `.mcp.json`.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -11,8 +12,9 @@ use serde_json::Value;
 use super::connection::add_header;
 use super::variables::secret;
 use crate::config::{Config, UserFile};
+use crate::launch::Command;
 use crate::model::{UsageError, nearest};
-use crate::secret::{Scrubber, Secret};
+use crate::secret::{OUR_VARIABLES, Scrubber, Secret, guess};
 
 /// `${NAME}`, `${NAME:-default}`, or VS Code's and Cursor's `${env:NAME}`.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
@@ -33,7 +35,7 @@ pub(super) struct Entry {
     #[serde(skip)]
     name: String,
     #[serde(alias = "httpUrl", alias = "serverUrl")]
-    url: Option<String>,
+    pub(super) url: Option<String>,
     #[serde(default)]
     pub(super) headers: BTreeMap<String, String>,
     command: Option<String>,
@@ -41,6 +43,8 @@ pub(super) struct Entry {
     args: Vec<String>,
     #[serde(default)]
     pub(super) env: BTreeMap<String, String>,
+    #[serde(rename = "envFile")]
+    env_file: Option<String>,
     cwd: Option<String>,
 }
 
@@ -83,30 +87,67 @@ impl Entry {
     }
 
     pub(super) fn config(&self) -> Result<Config, UsageError> {
-        let mut config = match self.url()? {
-            Some(url) => Config::new(&url)?,
-            None => Config::over_stdio(&self.shell_command(false))?,
+        let mut config = match &self.url {
+            Some(url) => Config::new(&self.expand(url)?)?,
+            None => Config::started_by(self.command()?),
         };
-        for (name, value) in &self.env {
-            config
-                .stdio_variables
-                .push((name.clone(), Secret::new(self.expand(value)?)));
-        }
         for (name, value) in &self.headers {
             add_header(&mut config, name, Secret::new(self.expand(value)?));
         }
-        let path = self.path.to_string_lossy().into_owned();
-        config.named_by = Some(vec![
-            "--from".into(),
-            path,
-            "--server".into(),
-            self.name.clone(),
-        ]);
+        // What stands in a variable was kept out of the file for a reason.
+        let scrubber = config.scrubber();
+        let texts = self.url.iter().chain(&self.args);
+        let texts = texts.chain(self.headers.values()).chain(self.env.values());
+        for reference in texts.flat_map(|text| REFERENCE.captures_iter(text)) {
+            let value = secret(&reference[1]).ok().flatten();
+            let value = value.as_ref().map_or("", Secret::expose);
+            scrubber.learn_guesses(guess::in_private_variable(&reference[1], value));
+        }
+        let named_by = self
+            .names()
+            .map(|(flag, value)| [format!("--{flag}"), value]);
+        config.named_by = Some(named_by.concat());
         Ok(config)
     }
 
-    pub(super) fn url(&self) -> Result<Option<String>, UsageError> {
-        self.url.as_deref().map(|url| self.expand(url)).transpose()
+    /// The flags that name this entry, with their values.
+    pub(super) fn names(&self) -> [(&'static str, String); 2] {
+        let path = self.path.to_string_lossy().into_owned();
+        [("from", path), ("server", self.name.clone())]
+    }
+
+    /// As a client starts it: with no shell, and with few variables beside the entry's own.
+    fn command(&self) -> Result<Command, UsageError> {
+        let words = self.command.iter().chain(&self.args);
+        let words = words.map(|word| self.expand(word));
+        let mut command = Command::arguments(words.collect::<Result<Vec<_>, _>>()?)
+            .shown_as(self.shell_command(false))
+            .like_a_client();
+        if let Some(folder) = &self.cwd {
+            command = command.in_folder(self.expand(folder)?);
+        }
+        if let Some(path) = &self.env_file {
+            let file = UserFile::read(self.expand(path)?.as_ref())?;
+            for variable in dotenvy::from_read_iter(file.text.as_bytes()) {
+                // The parser's own message quotes the line.
+                let (name, value) = variable.map_err(|_| file.error("a line is not NAME=value"))?;
+                command = command.set_secret(&name, Secret::new(value));
+            }
+        }
+        for (name, value) in &self.env {
+            command = command.set_secret(name, Secret::new(self.expand(value)?));
+        }
+        Ok(command)
+    }
+
+    /// Whether a config file can say the same with a plain `url`, or a line for `/bin/sh`.
+    pub(super) fn can_be_copied(&self) -> bool {
+        if let Some(url) = &self.url {
+            return !url.contains("${");
+        }
+        let line = self.shell_command(true);
+        let is_withheld = |name: &&str| line.contains(name) || self.env.contains_key(*name);
+        cfg!(unix) && self.env_file.is_none() && !OUR_VARIABLES.iter().any(is_withheld)
     }
 
     /// Variables stay as references, for the shell. If `sets_env`, so do those of `env` that hold no value.
@@ -132,7 +173,9 @@ impl Entry {
     }
 
     fn shell_word(&self, text: &str) -> String {
-        let text = text.replace("${workspaceFolder}", ".");
+        let text = text
+            .replace("${workspaceFolder}", ".")
+            .replace("${userHome}", "${HOME}");
         let quote = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();
         let (mut word, mut end) = (String::new(), 0);
         for reference in REFERENCE.captures_iter(&text) {
@@ -158,7 +201,7 @@ impl Entry {
                 .map(|it| it.expose().to_owned());
             let value =
                 value.or_else(|| reference.get(2).map(|default| default.as_str().to_owned()));
-            let value = value.or_else(|| (&reference[1] == "workspaceFolder").then(|| ".".into()));
+            let value = value.or_else(|| folder(&reference[1]));
             value.unwrap_or_else(|| {
                 missing = Some(format!("{}, which is empty or not set", &reference[1]));
                 String::new()
@@ -173,6 +216,16 @@ impl Entry {
             None => Ok(expanded.into_owned()),
         }
     }
+}
+
+/// A folder that VS Code and Cursor have a name for.
+fn folder(name: &str) -> Option<String> {
+    let folder = match name {
+        "userHome" => dirs::home_dir()?,
+        "workspaceFolder" => env::current_dir().ok()?,
+        _ => return None,
+    };
+    Some(folder.to_string_lossy().into_owned())
 }
 
 /// The variable that `text` refers to, if it is nothing but that.

@@ -26,7 +26,8 @@ use self::output::{note, print, try_print};
 use crate::diff;
 use crate::engine::Suite;
 use crate::model::UsageError;
-use crate::suites;
+use crate::secret::{Scrubber, guess};
+use crate::{launch, suites};
 
 const EXIT_USAGE: u8 = 2;
 const EXIT_COULD_NOT_RUN: u8 = 3;
@@ -165,7 +166,7 @@ fn parse<'a, C: CommandFactory + FromArgMatches + Subcommand>(
     let after = format!("Start with: {name} check URL\n\n{ENVIRONMENT}\n\n{CHECK_EXIT_CODES}");
     let definition = C::command().name(name).about(about).after_help(after);
     let mut arguments: Vec<_> = env::args_os().collect();
-    let given = definition.clone().get_matches_from(&arguments);
+    let given = matches(&definition, &arguments)?;
     if let Some((subcommand, flags)) = given.subcommand()
         && let (Some(check), Some(command)) = (
             definition.find_subcommand("check"),
@@ -179,7 +180,7 @@ fn parse<'a, C: CommandFactory + FromArgMatches + Subcommand>(
         let from_the_file = config_file::arguments(check, command, flags)?;
         arguments.splice(end..end, from_the_file.into_iter().map(OsString::from));
     }
-    let command = C::from_arg_matches(&definition.clone().get_matches_from(arguments))
+    let command = C::from_arg_matches(&matches(&definition, &arguments)?)
         .unwrap_or_else(|error| error.exit());
     Ok((
         command,
@@ -192,7 +193,17 @@ fn parse<'a, C: CommandFactory + FromArgMatches + Subcommand>(
     ))
 }
 
+/// Clap quotes the word that it cannot place, which may be a secret.
+fn matches(definition: &clap::Command, arguments: &[OsString]) -> Result<ArgMatches, UsageError> {
+    let matches = definition.clone().try_get_matches_from(arguments);
+    matches.map_err(|error| match error.to_string().strip_prefix("error: ") {
+        Some(mistake) => UsageError(mistake.trim_end().to_owned()),
+        None => error.exit(),
+    })
+}
+
 fn finish(work: impl Future<Output = Result<u8, UsageError>>) -> ExitCode {
+    launch::adopt_orphans();
     let outcome = match tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -201,7 +212,10 @@ fn finish(work: impl Future<Output = Result<u8, UsageError>>) -> ExitCode {
         Err(error) => Err(UsageError(format!("cannot start: {error}"))),
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        note(format_args!("error: {error}"));
+        let words = env::args_os().map(|word| word.to_string_lossy().into_owned());
+        let scrubber = Scrubber::of_the_environment();
+        scrubber.learn_guesses(guess::in_arguments(&Vec::from_iter(words)));
+        note(format_args!("error: {}", scrubber.text(&error.0)));
         EXIT_USAGE
     }))
 }

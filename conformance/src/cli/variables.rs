@@ -4,7 +4,7 @@ use std::env::{self, VarError};
 
 use super::output::note;
 use crate::model::UsageError;
-use crate::secret::{Secret, looks_secret};
+use crate::secret::Secret;
 
 pub(super) fn token(variable: &str) -> Result<Option<Secret>, UsageError> {
     let given = secret(variable)?;
@@ -34,12 +34,4 @@ pub(super) fn secret(variable: &str) -> Result<Option<Secret>, UsageError> {
         Err(VarError::NotPresent) => Ok(None),
         Err(VarError::NotUnicode(_)) => Err(UsageError(format!("{variable} is not UTF-8 text"))),
     }
-}
-
-pub(super) fn inherited_secrets() -> impl Iterator<Item = (String, Secret)> {
-    let variables = env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    variables
-        .filter(|(name, value)| looks_secret(name, value))
-        .map(|(name, value)| (name, Secret::new(value)))
 }

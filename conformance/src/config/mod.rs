@@ -18,8 +18,9 @@ use self::clean_up::CleanUp;
 pub use self::contract::Contract;
 pub use self::sign_in::{GrantType, SignIn};
 pub(crate) use self::user_file::UserFile;
+use crate::launch::Command;
 use crate::model::{Policy, Revision, Transport, UsageError};
-use crate::secret::{Scrubber, Secret, Token, secrets_in_command};
+use crate::secret::{OUR_VARIABLES, Scrubber, Secret, Token, guess};
 
 /// A free Cloudflare account has 1,000 KV writes a day.
 pub(crate) const DEFAULT_MAX_WRITES: usize = 40;
@@ -48,10 +49,8 @@ pub enum Progress {
 pub struct Config {
     /// It is `stdio:` for a server on standard input and output.
     pub url: Url,
-    /// The shell command of such a server.
-    pub stdio: Option<String>,
-    /// Variables for that command, beside the harness's own.
-    pub stdio_variables: Vec<(String, Secret)>,
+    /// The command of such a server.
+    pub stdio: Option<Command>,
     /// How long a server that the harness starts may take to answer.
     pub spawn_timeout: Duration,
     /// Has the harness sign in, and use that token in place of `token`.
@@ -105,6 +104,7 @@ pub struct Config {
     pub(crate) token_variables: Vec<(&'static str, String)>,
     pub on_progress: Rc<dyn Fn(Progress)>,
     pub(crate) clean_up: Rc<CleanUp>,
+    pub(crate) scrubber: Scrubber,
 }
 
 impl Config {
@@ -123,23 +123,27 @@ impl Config {
 
     /// For the server that this shell command starts, on its standard input and output.
     pub fn over_stdio(command: &str) -> Result<Self, UsageError> {
-        let url = Url::parse("stdio:")
-            .ok()
-            .filter(|_| !command.trim().is_empty());
-        let url = url.ok_or_else(|| {
-            UsageError("--stdio needs a command, as in --stdio 'node server.js'".into())
-        })?;
-        Ok(Self {
-            stdio: Some(command.to_owned()),
-            ..Self::at(url)
-        })
+        if command.trim().is_empty() {
+            return Err(UsageError(
+                "--stdio needs a command, as in --stdio 'node server.js'".into(),
+            ));
+        }
+        Ok(Self::started_by(
+            Command::shell(command).without(OUR_VARIABLES),
+        ))
+    }
+
+    pub(crate) fn started_by(command: Command) -> Self {
+        Self {
+            stdio: Some(command),
+            ..Self::at(Url::parse("stdio:").expect("a scheme is a URL"))
+        }
     }
 
     fn at(url: Url) -> Self {
         Self {
             url,
             stdio: None,
-            stdio_variables: Vec::new(),
             spawn_timeout: Duration::from_secs(120),
             oauth: None,
             token_header: None,
@@ -173,6 +177,7 @@ impl Config {
             token_variables: Vec::new(),
             on_progress: Rc::new(|_| {}),
             clean_up: Rc::default(),
+            scrubber: Scrubber::of_the_environment(),
         }
     }
 
@@ -204,16 +209,18 @@ impl Config {
         is_loopback(&self.url)
     }
 
+    /// The one scrubber of these settings and their clones, which knows every secret in them.
     pub(crate) fn scrubber(&self) -> Scrubber {
-        let scrubber = Scrubber::new(self.secrets(), &self.url);
-        // Reports repeat these commands.
+        let scrubber = self.scrubber.clone();
+        for secret in self.secrets() {
+            scrubber.learn(secret.expose());
+            scrubber.learn_guesses(guess::in_variable("", secret.expose()));
+        }
+        scrubber.learn_guesses(guess::in_text(self.url.as_str()));
+        // Reports repeat these commands, even if they are never started.
         let consent = self.oauth.iter().flat_map(|oauth| &oauth.consent);
-        let inline = self
-            .stdio
-            .iter()
-            .chain(consent)
-            .flat_map(|command| secrets_in_command(command));
-        inline.for_each(|secret| scrubber.learn(&secret));
+        consent.for_each(|command| scrubber.learn_guesses(guess::in_command(command)));
+        self.stdio.iter().for_each(|it| it.teach(&scrubber));
         scrubber
     }
 
@@ -221,15 +228,8 @@ impl Config {
         let headers = self.headers.iter().map(|(_, value)| value);
         let tokens = [&self.token, &self.write_token, &self.other_token];
         let client_secret = self.oauth.iter().flat_map(|oauth| &oauth.client_secret);
-        // A short value is a setting, and taking it out would spoil ordinary words.
-        let variables = self.stdio_variables.iter().map(|(_, value)| value);
-        let variables = variables.filter(|value| value.expose().len() >= 8);
-        tokens
-            .into_iter()
-            .flatten()
-            .chain(headers)
-            .chain(client_secret)
-            .chain(variables)
+        let tokens = tokens.into_iter().flatten();
+        tokens.chain(headers).chain(client_secret)
     }
 
     pub(crate) fn check(&self) -> Result<(), UsageError> {

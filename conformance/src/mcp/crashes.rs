@@ -11,8 +11,9 @@ use tokio::time::sleep;
 
 use super::{audit, health};
 use crate::engine::{Run, Target};
+use crate::launch::LastOutput;
 use crate::model::{Exchange, Revision};
-use crate::transport::{Ending, LastOutput, Reply, Request, Trouble};
+use crate::transport::{Ending, Reply, Request, Trouble};
 
 /// Nobody else restarts this process, so a second exit confirms the first, whatever its cause.
 const MAX_UNEXPLAINED_EXITS: usize = 2;

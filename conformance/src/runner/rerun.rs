@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::unmet::{IDLE_CASE, needs_a_build, needs_a_contract, needs_a_snapshot};
 use crate::config::{Config, DEFAULT_MAX_WRITES, GrantType};
 use crate::engine::{Case, Effect, Target};
+use crate::launch::Command;
 use crate::model::Policy;
 use crate::secret::Scrubber;
 
@@ -133,13 +134,16 @@ fn connection(config: &Config, scrubber: &Scrubber) -> Vec<String> {
     let url = config.url.as_str();
     let mut words = match (&config.named_by, &config.stdio) {
         (Some(words), _) => words.iter().map(|word| own(word)).collect(),
-        (None, Some(command)) => vec![format!("--stdio {}", own(command))],
+        (None, Some(command)) => vec![format!("--stdio {}", own(&command.to_string()))],
         _ if config.url.query().is_none() && scrubber.line(url) == url => vec![own(url)],
         _ => vec!["\"$URL\"".into()],
     };
     let mut add = |flag: &str, value: Option<&str>| {
         words.extend(value.map(|value| format!("--{flag} {}", own(value))))
     };
+    for name in config.stdio.iter().flat_map(Command::passed) {
+        add("env", Some(name));
+    }
     add("token-header", config.token_header.as_deref());
     for (flag, variable) in &config.token_variables {
         add(flag, Some(variable));

@@ -1,12 +1,22 @@
 //! Credentials, and keeping them out of everything that the harness prints or saves.
 
-mod names;
+pub(crate) mod guess;
 mod scrubber;
 
 use std::fmt;
 
-pub(crate) use self::names::{looks_secret, secrets_in_command};
 pub(crate) use self::scrubber::Scrubber;
+
+/// The variables that hold the harness's own credentials.
+pub(crate) const OUR_VARIABLES: [&str; 7] = [
+    "MCP_TOKEN",
+    "MCP_WRITE_TOKEN",
+    "MCP_OTHER_TOKEN",
+    "MCP_CLIENT_ID",
+    "MCP_CLIENT_SECRET",
+    "CF_ACCESS_CLIENT_ID",
+    "CF_ACCESS_CLIENT_SECRET",
+];
 
 /// A token or header value that `Debug` does not show and that reports are scrubbed of.
 #[derive(Clone, PartialEq, Eq)]

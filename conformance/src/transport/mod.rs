@@ -14,4 +14,4 @@ pub(crate) use self::reply::fingerprint;
 pub use self::reply::{Ending, Event, Reply};
 pub use self::request::Request;
 pub(crate) use self::request::{Reading, SESSION_HEADER};
-pub(crate) use self::trouble::{Awaited, LastOutput, Limit, TlsFault, Trouble};
+pub(crate) use self::trouble::{Awaited, Limit, TlsFault, Trouble};

@@ -1,9 +1,9 @@
 //! What kept a request from getting the server's answer. The words for it are made here alone.
 
-use std::fmt;
 use std::time::Duration;
 
 use super::{Ending, Reading, Reply, Request};
+use crate::launch::LastOutput;
 use crate::model::Stop;
 use crate::secret::Token;
 
@@ -92,30 +92,6 @@ pub(crate) enum TlsFault {
     Certificate(String),
     #[error("{0}")]
     Other(String),
-}
-
-/// The last lines that a process wrote.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct LastOutput(pub(crate) Vec<String>);
-
-impl fmt::Display for LastOutput {
-    /// The end of a sentence. Indented lines are left out, since they are a stack trace's frames.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let telling = self
-            .0
-            .iter()
-            .filter(|line| line.len() > 1 && !line.starts_with(' '));
-        let mut lines: Vec<_> = telling
-            .rev()
-            .take(3)
-            .map(|line| format!("\"{line}\""))
-            .collect();
-        lines.reverse();
-        match lines.is_empty() {
-            true => Ok(()),
-            false => write!(f, ". Its last output: {}", lines.join(", ")),
-        }
-    }
 }
 
 /// What did not come in time.

@@ -43,7 +43,7 @@ fn a_server_that_does_not_start_or_never_speaks_is_explained() {
     let job = Job::new();
     let check = |command| job.conform(&["check", "--stdio", command, "--spawn-timeout=2s"]);
     check("no-such-program").expect(3, &["exit status: 127", "not found"]);
-    check("echo Bad key $MCP_TOKEN >&2; exit 2").expect(3, &["\"Bad key [secret]\""]);
+    check("echo Bad key >&2; exit 2").expect(3, &["\"Bad key\""]);
     check("echo $$ >>ids; echo 'Listening on 3000'; exec sleep 600")
         .expect(3, &["within --spawn-timeout (2s)", "\"Listening on 3000\""]);
     assert_eq!(job.read("ids").lines().count(), 1);

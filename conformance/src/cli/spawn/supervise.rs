@@ -11,8 +11,11 @@ use crate::cli::output::note;
 use crate::cli::signals::interruption;
 use crate::config::Config;
 use crate::engine::Run;
-use crate::process::{POLL, Process};
+use crate::launch::{Command, Process};
 use crate::transport::{Request, Trouble};
+
+const POLL: Duration = Duration::from_millis(50);
+const LINES_SHOWN: usize = 40;
 
 pub(super) async fn supervise<T>(
     command: &str,
@@ -27,7 +30,8 @@ pub(super) async fn supervise<T>(
     }
     let cannot_start = |error| Halt::NoServer(format!("cannot start the --spawn command: {error}"));
     let signalled = interruption(config).map_err(cannot_start)?;
-    let mut server = Process::start(command).map_err(cannot_start)?;
+    let scrubber = config.scrubber();
+    let mut server = Process::start(&Command::shell(command), &scrubber).map_err(cannot_start)?;
 
     let outcome = tokio::select! {
         code = signalled => Err(Halt::Signal(code)),
@@ -38,7 +42,7 @@ pub(super) async fn supervise<T>(
     };
 
     let ended_early = server.exit_status().filter(|_| outcome.is_ok());
-    let output = server.stop().await;
+    let output = server.stop().await.0;
     if let Some(status) = ended_early {
         note(format_args!(
             "The --spawn command ended during the run ({status})."
@@ -47,9 +51,8 @@ pub(super) async fn supervise<T>(
     let is_at_fault = ended_early.is_some() || matches!(outcome, Err(Halt::NoServer(_)));
     if is_at_fault && !output.is_empty() {
         note("The server's last output:");
-        let scrubber = config.scrubber();
-        for line in output {
-            note(format_args!("  | {}", scrubber.line(&line)));
+        for line in &output[output.len().saturating_sub(LINES_SHOWN)..] {
+            note(format_args!("  | {}", scrubber.line(line)));
         }
     }
     outcome

@@ -8,9 +8,8 @@ use tokio::time::{sleep, timeout};
 use super::{Authorization, Listener, Redirect, settings};
 use crate::config::Progress;
 use crate::engine::Target;
+use crate::launch::{Command, LastOutput, Process};
 use crate::model::{Exchange, Outcome, Stop};
-use crate::process::Process;
-use crate::transport::LastOutput;
 
 /// A consent takes a few pages, so its command gets this many times `--timeout`.
 const REQUESTS_IN_A_CONSENT: u32 = 3;
@@ -50,7 +49,8 @@ async fn run_command(
     authorization: &Authorization,
     command: &str,
 ) -> Outcome<Result<Redirect, String>> {
-    let process = Process::start_with(command, [("MCP_AUTHORIZE_URL", authorization.url.as_str())]);
+    let command = Command::shell(command).set("MCP_AUTHORIZE_URL", authorization.url.as_str());
+    let process = Process::start(&command, &target.run.scrubber);
     let mut process = process.map_err(|error| {
         Stop::inconclusive(format!("cannot start the --consent command: {error}"))
     })?;
@@ -73,7 +73,7 @@ async fn run_command(
     let without_queries = |line: &String| {
         Vec::from_iter(line.split(' ').filter_map(|word| word.split('?').next())).join(" ")
     };
-    let output = LastOutput(process.stop().await.iter().map(without_queries).collect());
+    let output = LastOutput(process.stop().await.0.iter().map(without_queries).collect());
     Ok(result.map_err(|why| format!("the --consent command {why}{output}")))
 }
 

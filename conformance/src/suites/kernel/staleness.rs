@@ -9,8 +9,8 @@ use super::calls::{GET_META, read, string};
 use super::served::{Section, Served, changed, listed_hashes, once_settled};
 use crate::config::Artifacts;
 use crate::engine::Target;
+use crate::launch::{Command, Process};
 use crate::model::{Outcome, Prerequisite, Stop, all, expect, expect_eq};
-use crate::process::Process;
 use crate::suites::checks::consequences::STALE;
 use crate::suites::checks::expect_hash;
 
@@ -126,7 +126,11 @@ async fn republish(target: &Target) -> Outcome {
         text_hashes(&before).prerequisite()?,
         before.content_hash().prerequisite()?,
     );
-    run_command(target.config().republish.as_deref().unwrap_or_default()).await?;
+    run_command(
+        target,
+        target.config().republish.as_deref().unwrap_or_default(),
+    )
+    .await?;
     let shows_the_edit = async |_| {
         let after = Served::read(target).await?;
         let edited = changed(&old_texts, &text_hashes(&after)?);
@@ -147,15 +151,15 @@ async fn republish(target: &Target) -> Outcome {
     target.settle(shows_the_edit).await
 }
 
-async fn run_command(command: &str) -> Outcome {
+async fn run_command(target: &Target, command: &str) -> Outcome {
     // Its output may hold content, so none of it is shown.
     let failed = |ending: String| {
         Stop::inconclusive(format!(
             "the --republish command {ending}. Run it by hand to see why"
         ))
     };
-    let mut process =
-        Process::start(command).map_err(|error| failed(format!("did not start: {error}")))?;
+    let mut process = Process::start(&Command::shell(command), &target.run.scrubber)
+        .map_err(|error| failed(format!("did not start: {error}")))?;
     let Ok(status) = tokio::time::timeout(REPUBLISH_LIMIT, process.exited()).await else {
         process.stop().await;
         return Err(failed(format!("took more than {REPUBLISH_LIMIT:?}")));

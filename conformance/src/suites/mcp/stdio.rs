@@ -17,7 +17,6 @@ use crate::transport::Request;
 use crate::transport::stdio::{Flaw, Log, TIME_TO_EXIT};
 
 const MAX_QUOTED_LINES: usize = 4;
-const MAX_LINES_OF_STANDARD_ERROR: usize = 12;
 /// A quicker call may be over before its cancellation arrives.
 const SLOW_CALL: Duration = Duration::from_millis(500);
 const BEFORE_CANCELLING: Duration = Duration::from_millis(50);
@@ -272,9 +271,9 @@ async fn keeps_running(target: &Target) -> Outcome {
         "to go on",
         format_args!("it {how}"),
     );
-    let lines = &output.0[output.0.len().saturating_sub(MAX_LINES_OF_STANDARD_ERROR)..];
+    let lines = output.telling();
     if !lines.is_empty() {
-        stop = stop.hint("The end of its standard error:");
+        stop = stop.hint("From its standard error:");
     }
     Err(lines
         .iter()

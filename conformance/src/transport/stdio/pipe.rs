@@ -12,9 +12,8 @@ use tokio::time::timeout;
 use super::framing::Framer;
 use super::switchboard::{Log, Switchboard, lock};
 use crate::config::Config;
+use crate::launch::{LastOutput, Process};
 use crate::model::Revision;
-use crate::process::Process;
-use crate::transport::LastOutput;
 
 /// The official clients wait two seconds before they send a signal.
 pub(crate) const TIME_TO_EXIT: Duration = Duration::from_secs(3);
@@ -39,12 +38,8 @@ impl Pipe {
         revision: Revision,
         log: &Arc<Mutex<Log>>,
     ) -> io::Result<Self> {
-        let variables = config
-            .stdio_variables
-            .iter()
-            .map(|(name, value)| (name.as_str(), value.expose()));
-        let (process, stdin, stdout) =
-            Process::start_piped(config.stdio.as_deref().unwrap_or_default(), variables)?;
+        let command = config.stdio.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        let (process, stdin, stdout) = Process::start_piped(command, &config.scrubber())?;
         let (input, to_write) = mpsc::channel();
         let switchboard = Arc::new(Mutex::new(Switchboard::new(
             revision,
@@ -80,7 +75,7 @@ impl Pipe {
             let status = timeout(patience, process.exited()).await.ok();
             End {
                 status: status.map(|status| status.to_string()),
-                output: LastOutput(process.stop().await),
+                output: process.stop().await,
             }
         };
         self.end.get_or_init(close).await
