@@ -7,7 +7,6 @@ run := "exec scripts/run"
 xtask := run + " xtask"
 # The tests mostly wait for servers, so more of them run than there are cores.
 nextest := "NEXTEST_TEST_THREADS=${NEXTEST_TEST_THREADS:-$((2 * " + num_cpus() + "))} cargo nextest run --workspace --locked"
-libraries := "mcp-conform context-kernel context-kernel-worker council-worker council-conform"
 
 test_tools := "nextest node python linters chromium tmux pinned ai-clients wasm"
 
@@ -52,13 +51,10 @@ lint:
 check-install:
     @tests/check-install
 
-# Left to infer the release type from the versions, the tool would let 0.2.0 break anything.
-# Check that the libraries, or those named, keep the API of every release (slow)
-check-api *crates=libraries:
-    scripts/setup semver-checks
-    for release in fixtures/released/*/; do \
-        cargo semver-checks --baseline-rev "$(basename "$release")" --release-type minor {{ prepend("--package=", crates) }}; \
-    done
+# Check that a suite which follows the released guide still compiles and runs
+check-api:
+    scripts/setup nextest
+    {{ nextest }} --test released library::
 
 # Both Workers, and the binaries in target/release/
 build:

@@ -137,8 +137,6 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
-          # check-api builds the released commits.
-          fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-node@v6
         with:
@@ -148,7 +146,6 @@ jobs:
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
           echo "$CONDA/condabin" >>"$GITHUB_PATH"
       - run: ./just evidence
-      - run: ./just check-api
       - name: Build the binaries
         run: |
           ./just build

@@ -3,22 +3,24 @@
 use xtask::council::{CONFIG, build_page};
 use xtask::{Running, WranglerDev, build_worker, output_of, wrangler};
 
-use crate::release::{Release, assert_nothing_lost};
+use crate::release::{LATEST, Release, assert_nothing_lost_since};
 use crate::replay::{self, Exchange, client, send};
 
 #[test]
 fn stored_councils_open_whole_after_todays_migrations() {
-    assert_nothing_lost(|release| {
-        let server = start(release);
-        let recorded: Vec<Exchange> = release.json("council/exchanges.json");
-        let pages = recorded.iter().flat_map(|it| lost_from_page(it, &server));
-        [
-            replay::exchanges(release, "council/exchanges.json", &server),
-            replay::commands(release, "council/commands.json", &server.url("")),
-            pages.collect(),
-        ]
-        .concat()
-    });
+    assert_nothing_lost_since(LATEST, lost);
+}
+
+fn lost(release: &Release) -> Vec<String> {
+    let server = start(release);
+    let recorded: Vec<Exchange> = release.json("council/exchanges.json");
+    let pages = recorded.iter().flat_map(|it| lost_from_page(it, &server));
+    [
+        replay::exchanges(release, "council/exchanges.json", &server),
+        replay::commands(release, "council/commands.json", &server.url("")),
+        pages.collect(),
+    ]
+    .concat()
 }
 
 fn start(release: &Release) -> Running {
@@ -66,4 +68,15 @@ fn unescape(html: &str) -> String {
     ];
     let replace = |text: String, (entity, plain): (&str, &str)| text.replace(entity, plain);
     entities.into_iter().fold(html.to_owned(), replace)
+}
+
+mod evidence {
+    use crate::release::{EARLIER, assert_nothing_lost_since};
+
+    #[test]
+    fn what_earlier_releases_stored_opens_whole() {
+        for commit in EARLIER {
+            assert_nothing_lost_since(commit, super::lost);
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use context_kernel::Artifacts;
 use serde_json::{Value, json};
-use xtask::{output_of, tool};
+use xtask::{output_of, root, tool};
 
 use crate::compare::lost_values;
 use crate::release::{Release, assert_nothing_lost, printed};
@@ -75,7 +75,7 @@ fn a_deploy_still_knows_that_the_last_one_had_oauth() {
         deploy.env("CONTEXT_KERNEL_HOME", release.path("home"));
         // Should it go on, it stops here and not after a whole test run.
         deploy.env("CONTENT_DIR", release.path("missing"));
-        let output = deploy.output().unwrap();
+        let output = deploy.current_dir(root()).output().unwrap();
         let is_known = String::from_utf8_lossy(&output.stderr).contains("--env oauth");
         Vec::from_iter((!is_known).then(|| format!("production/env: {}", printed(&output))))
     });

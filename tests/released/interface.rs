@@ -1,17 +1,18 @@
-//! The names that scripts, workflows and deployments were written against.
+//! The documented names that scripts, workflows and deployments were written against.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::Value;
 use xtask::root;
 use yaml_rust2::{Yaml, YamlLoader};
 
-use crate::release::assert_nothing_lost;
+use crate::release::{LATEST, assert_nothing_lost_since};
 use crate::replay::parse;
 
 #[test]
 fn every_case_id_is_still_listed() {
-    assert_nothing_lost(|release| {
+    assert_nothing_lost_since(LATEST, |release| {
         let lost = |program: &str| -> Vec<String> {
             let listed = parse(&release.run(&format!("{program} list --format=json")).stdout);
             let cases = listed["cases"].as_array().unwrap();
@@ -26,16 +27,46 @@ fn every_case_id_is_still_listed() {
 /// A program parses its arguments in order, so it shows its help only if it took all before it.
 #[test]
 fn every_subcommand_flag_and_value_is_still_taken() {
-    assert_nothing_lost(|release| {
+    assert_nothing_lost_since(LATEST, |release| {
         release.refused("interface/command-lines.txt", |it| format!("{it} --help"))
     });
 }
 
 #[test]
 fn every_recipe_still_takes_its_arguments() {
-    assert_nothing_lost(|release| {
+    assert_nothing_lost_since(LATEST, |release| {
         release.refused("interface/recipes.txt", |it| format!("just --dry-run {it}"))
     });
+}
+
+/// Most would take a server each to test, so this checks only that the code still names them.
+#[test]
+fn every_variable_is_still_named_by_the_code() {
+    let folders = ["conformance", "builder", "worker", "council", "xtask"];
+    let code = folders
+        .map(|it| code_in(&root().join(it).join("src")))
+        .concat();
+    // A whole string, or a binding's getter: a mention in a message does not count.
+    let is_gone = |name: &&str| {
+        !code.contains(&format!("\"{name}\"")) && !code.contains(&format!("getter = {name})"))
+    };
+    assert_nothing_lost_since(LATEST, |release| {
+        let names = release.text("interface/variables.txt");
+        names.lines().filter(is_gone).map(String::from).collect()
+    });
+}
+
+/// The Rust below `path`, less its unit tests.
+fn code_in(path: &Path) -> String {
+    if path.file_stem().is_some_and(|name| name == "tests") {
+        return String::new();
+    }
+    if path.extension().is_some_and(|it| it == "rs") {
+        let text = fs::read_to_string(path).unwrap();
+        return text.split("mod tests {").next().unwrap().to_owned();
+    }
+    let entries = fs::read_dir(path).into_iter().flatten();
+    entries.map(|it| code_in(&it.unwrap().path())).collect()
 }
 
 #[test]
@@ -47,7 +78,7 @@ fn a_workflow_that_used_the_action_still_can() {
     };
     let text = fs::read_to_string(root().join("conformance/action.yml")).unwrap();
     let new = load(&text);
-    assert_nothing_lost(|release| {
+    assert_nothing_lost_since(LATEST, |release| {
         let old = load(&release.text("interface/action.yml"));
         let mut lost = Vec::new();
         for name in names(&old["inputs"]) {
@@ -84,7 +115,7 @@ fn the_workers_and_the_database_keep_their_names() {
         "/env/staging/kv_namespaces/0/binding",
         "/d1_databases/0/database_name",
     ];
-    assert_nothing_lost(|release| {
+    assert_nothing_lost_since(LATEST, |release| {
         let lost = |worker: &str, path: &str| -> Vec<String> {
             let old = release.text(&format!("interface/{worker}-wrangler.toml"));
             let new = fs::read_to_string(root().join(path)).unwrap();

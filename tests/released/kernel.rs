@@ -5,31 +5,60 @@ use std::fs;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use url::form_urlencoded::Serializer;
-use xtask::{Running, WranglerDev, build_worker, output_of, wrangler};
+use xtask::{Running, WranglerDev, build_worker, output_of, root, wrangler};
 
 use crate::compare::lost_values;
-use crate::release::{Release, assert_nothing_lost, printed};
+use crate::release::{LATEST, Release, assert_nothing_lost_since, printed};
 use crate::replay::{self, client, parse, send};
 
 #[test]
 fn the_kernel_and_both_programs_answer_as_the_release_did() {
-    assert_nothing_lost(|release| {
-        let server = start(release);
-        let url = server.url("/mcp");
-        fs::write(release.path("home/production/url"), format!("{url}\n")).unwrap();
-        [
-            replay::exchanges(release, "kernel/exchanges.json", &server),
-            replay::commands(release, "kernel/commands.json", &url),
-            notes_lost_by_appending(release, &server),
-            lost_grant(release, &server).err().into_iter().collect(),
-            breaking_changes(release, &url),
-        ]
-        .concat()
+    assert_nothing_lost_since(LATEST, lost);
+}
+
+fn lost(release: &Release) -> Vec<String> {
+    let server = start(release);
+    let url = server.url("/mcp");
+    let old = release.text("home/production/url");
+    for file in ["home/production/url", "config/mcp-conform.toml"] {
+        release.readdress(file, old.trim(), &url);
+    }
+    [
+        replay::exchanges(release, "kernel/exchanges.json", &server),
+        replay::commands(release, "kernel/commands.json", &url),
+        notes_lost_by_appending(release, &server),
+        lost_grant(release, &server).err().into_iter().collect(),
+        breaking_changes(release, &url),
+    ]
+    .concat()
+}
+
+#[test]
+fn a_pulled_journal_is_restored_whole() {
+    assert_nothing_lost_since(LATEST, |release| {
+        let mut restore = release.command("context-kernel restore pulled --local --env=oauth");
+        restore.arg("--config").arg(root().join("wrangler.toml"));
+        output_of(restore.arg("--persist-to").arg(release.path("state"))).unwrap();
+        let listed = call(
+            &serve(release),
+            &token(release, "write"),
+            "list_journal",
+            json!({}),
+        )
+        .unwrap();
+
+        let pulled = release.text("pulled/journal.jsonl");
+        let notes = Vec::from_iter(pulled.lines().map(|line| parse(line.as_bytes())));
+        assert!(!notes.is_empty());
+        lost_values(
+            "the journal",
+            &json!(notes),
+            &listed["structuredContent"]["entries"],
+        )
     });
 }
 
 fn start(release: &Release) -> Running {
-    build_worker("worker").unwrap();
     renew_expiries(release);
     let state = release.path("state");
     for binding in ["CONTEXT_KV", "OAUTH_KV"] {
@@ -39,7 +68,12 @@ fn start(release: &Release) -> Running {
         put.args(["--binding", binding, "--env=oauth", "--local"]);
         output_of(put.arg("--persist-to").arg(&state)).unwrap();
     }
-    let dev = WranglerDev::new("wrangler.toml", &state).unwrap();
+    serve(release)
+}
+
+fn serve(release: &Release) -> Running {
+    build_worker("worker").unwrap();
+    let dev = WranglerDev::new("wrangler.toml", &release.path("state")).unwrap();
     // A grant is bound to the Worker's origin, which this makes the same on any port.
     let dev = dev.arg("--env=oauth").arg("--local-upstream=localhost");
     let dev = dev.var("READ_TOKEN", &token(release, "read"));
@@ -133,4 +167,15 @@ fn breaking_changes(release: &Release, url: &str) -> Vec<String> {
     };
     let breaking = changes.iter().filter(|it| it["impact"] == "breaking");
     breaking.map(|it| format!("the kernel: {it}")).collect()
+}
+
+mod evidence {
+    use crate::release::{EARLIER, assert_nothing_lost_since};
+
+    #[test]
+    fn what_earlier_releases_stored_opens_whole() {
+        for commit in EARLIER {
+            assert_nothing_lost_since(commit, super::lost);
+        }
+    }
 }

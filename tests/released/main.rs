@@ -1,4 +1,4 @@
-//! Holds today's code to what each release stored and offered: see `docs/compatibility.md`.
+//! Holds today's code to what each release stored and documented: see `docs/compatibility.md`.
 //!
 //! An addition never fails these tests, and no wording is compared.
 
@@ -7,6 +7,7 @@ mod council;
 mod files;
 mod interface;
 mod kernel;
+mod library;
 mod release;
 mod replay;
-mod variables;
+mod sign_in;

@@ -11,24 +11,47 @@ use xtask::{binary, output_of, root, tool};
 /// A copy of one release's fixtures, since a program may migrate what it opens.
 pub struct Release(TempDir);
 
+/// The release whose user docs are promised.
+pub const LATEST: &str = "b528b95";
+pub const EARLIER: &[&str] = &["2047f8b"];
+
 /// Runs `check` on every release, and fails with all that it says was lost.
 #[track_caller]
 pub fn assert_nothing_lost(check: impl Fn(&Release) -> Vec<String>) {
-    let entries = fs::read_dir(root().join("fixtures/released")).unwrap();
-    let mut folders: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    folders.retain(|path| path.is_dir());
-    assert!(!folders.is_empty());
-    for folder in folders {
-        let release = Release(TempDir::new().unwrap());
-        let mut copy = Command::new("cp");
-        output_of(copy.arg("-R").arg(folder.join(".")).arg(release.0.path())).unwrap();
-        let lost = check(&release).join("\n");
-        let commit = folder.file_name().unwrap().display();
-        assert!(lost.is_empty(), "lost since {commit}:\n{lost}");
+    for commit in EARLIER.iter().chain([&LATEST]) {
+        assert_nothing_lost_since(commit, &check);
     }
 }
 
+#[track_caller]
+pub fn assert_nothing_lost_since(commit: &str, check: impl Fn(&Release) -> Vec<String>) {
+    let lost = check(&Release::copy_of(commit)).join("\n");
+    assert!(lost.is_empty(), "lost since {commit}:\n{lost}");
+}
+
 impl Release {
+    pub fn copy_of(commit: &str) -> Self {
+        let (original, copy) = (
+            root().join("fixtures/released").join(commit),
+            TempDir::new().unwrap(),
+        );
+        output_of(
+            Command::new("cp")
+                .arg("-R")
+                .arg(original.join("."))
+                .arg(copy.path()),
+        )
+        .unwrap();
+        Self(copy)
+    }
+
+    /// Points a stored file at a server of today's, and does nothing if the release has no such file.
+    pub fn readdress(&self, name: &str, old: &str, new: &str) {
+        if self.path(name).exists() {
+            fs::write(self.path(name), self.text(name).replace(old, new)).unwrap();
+        }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -45,7 +68,9 @@ impl Release {
     pub fn command(&self, line: &str) -> Command {
         let mut words = line.split(' ');
         let mut command = match words.next().unwrap() {
-            "just" => just(),
+            // These recipes only start xtask, and would have cargo check it for each line.
+            "just" if line.starts_with("just deploy") => in_checkout(binary("xtask").unwrap()),
+            "just" => in_checkout(root().join("just")),
             program => tool(binary(program).unwrap()),
         };
         command.args(words).current_dir(self.0.path());
@@ -68,15 +93,15 @@ impl Release {
 }
 
 /// The recipes run cargo, so they keep the environment, less what would make it build again.
-fn just() -> Command {
-    let mut just = Command::new(root().join("just"));
+fn in_checkout(program: PathBuf) -> Command {
+    let mut command = Command::new(program);
     for (key, _) in env::vars_os() {
         let key = key.to_string_lossy();
         if key.starts_with("CARGO_PKG_") || key.starts_with("CARGO_MANIFEST_") {
-            just.env_remove(&*key);
+            command.env_remove(&*key);
         }
     }
-    just
+    command
 }
 
 /// The start of what a program said, for a failure's message.

@@ -58,6 +58,9 @@ pub fn exchanges(release: &Release, name: &str, server: &Running) -> Vec<String>
 }
 
 pub fn commands(release: &Release, name: &str, url: &str) -> Vec<String> {
+    if !release.path(name).exists() {
+        return Vec::new();
+    }
     let replay = |old: Command| {
         let mut command = release.command(&old.line.replace("$URL", url));
         let output = command.envs(old.env).output().unwrap();

@@ -18,8 +18,8 @@ def record(release: Release) -> None:
     with release.serve("just council", "sits at", env):
         full = ask(port, 'A fake question: should <Zoë> open "a shop" in 東京?', wizards, "done")
         left = ask(port, "A fake question that wasn't waited for", wizards, "wizard")
-        # The Worker takes a few seconds to notice that its visitor has gone.
-        time.sleep(10)
+        # The Worker takes up to 15 seconds to show that its visitor has gone.
+        time.sleep(20)
 
     # To the Worker, the mock is a model that refuses every call.
     with cloudflare.mock() as refusing:

@@ -1,4 +1,4 @@
-"""The names that scripts use: case ids, subcommands, flags, recipes and the action."""
+"""The names that the user docs show: case ids, commands, flags, variables and the action."""
 
 import json
 import re
@@ -7,27 +7,36 @@ from collections.abc import Iterator
 from release import Release
 
 PROGRAMS = ["mcp-conform", "council-conform", "context-kernel"]
-RECIPES_WITH_FLAGS = ["deploy", "deploy-council", "bench"]
+RECIPES_WITH_FLAGS = ["deploy", "deploy-council"]
+USER_DOCS = ["README.md", "conformance/README.md", "docs/harness", "docs/kernel", "docs/council"]
+SOURCES = ["conformance/src", "builder/src", "worker/src", "council/src", "xtask/src"]
+VARIABLE = r"[A-Z]{4,}|[A-Z]+(?:_[A-Z]+)+"
+NOT_VARIABLES = {"NAME", "PATH", "POST"}
 # What --help does not spell out.
 UNLISTED = [
-    "mcp-conform run --format=md",
     "mcp-conform run --report=text=x --report=json=x --report=junit=x --report=markdown=x",
     "mcp-conform run --revision=2025-03-26 --revision=2025-06-18 --revision=2026-07-28",
     "mcp-conform run --write-baseline",
-    "mcp-conform diff --format=md",
-    "context-kernel connect claude",
-    "context-kernel connect code",
-    "context-kernel connect vs-code",
     "just kernel build",
     "just smoke",
 ]
-SAMPLES = {"DATE": "2025-11-25", "FORMAT=PATH": "json=x", "ROUNDS": "1", "TIME": "1h"}
+SAMPLES = {
+    "DATE": "2025-11-25",
+    "DURATION": "1h",
+    "FORMAT=PATH": "json=x",
+    "N": "9",
+    "TIME": "1h",
+    "URL": "http://127.0.0.1/x",
+}
 ITEM = re.compile(
     r" {2,6}(?:(?P<short>-\w), )?(?P<long>--[\w-]+)(?: \[?<(?P<value>[^>]+)>)?| {2}[<\[][A-Z]"
 )
 
 
 def record(release: Release) -> None:
+    docs = text_of(release, USER_DOCS, "*.md")
+
+    # Baselines hold case ids, so each counts, whether or not a page has it.
     for program in PROGRAMS[:2]:
         cases = json.loads(release.run(f"{program} list --format json"))["cases"]
         release.save(f"interface/{program}-cases.txt", lines([case["id"] for case in cases]))
@@ -37,10 +46,25 @@ def record(release: Release) -> None:
         listed = release.run(f"{program} --help").split("Commands:\n")[1].split("\n\n")[0]
         names = re.findall(r"^  (\S+)", listed, re.MULTILINE)
         commands += [program, *(f"{program} {name}" for name in names if name != "help")]
-    accepted = [line for command in commands for line in uses(release, command)]
-    release.save("interface/command-lines.txt", lines(sorted(accepted + UNLISTED)))
+    # The council's program takes the harness's flags, of which its own pages show few.
+    councils = text_of(release, ["docs/council"], "*.md")
+    shown = []
+    for command in commands:
+        words = set(re.findall(r"[\w-]+", councils if command.startswith("council") else docs))
+        if words.issuperset(command.split()):
+            shown += uses(release, command, words)
+    release.save("interface/command-lines.txt", lines(sorted(shown + UNLISTED)))
 
-    release.save("interface/recipes.txt", lines(list(recipes(release))))
+    shown = [line for line in recipes(release) if re.search(rf"just {line.split()[0]}\b", docs)]
+    release.save("interface/recipes.txt", lines(shown))
+
+    read = set(re.findall(rf'(?:"|getter = )({VARIABLE})[")]', text_of(release, SOURCES, "*.rs")))
+    shown = [name for name in sorted(read - NOT_VARIABLES) if re.search(rf"[`$]{name}\b", docs)]
+    release.save("interface/variables.txt", lines(shown))
+
+    guide = (release.checkout / "docs/harness/guides/writing-a-suite.md").read_text()
+    release.save("interface/suite.rs", guide.split("```rust\n")[1].split("```")[0])
+
     for source, name in [
         ("conformance/action.yml", "action.yml"),
         ("wrangler.toml", "kernel-wrangler.toml"),
@@ -49,8 +73,14 @@ def record(release: Release) -> None:
         release.save(f"interface/{name}", (release.checkout / source).read_text())
 
 
-def uses(release: Release, command: str) -> Iterator[str]:
-    """A command line for each flag, and for each value that its help lists."""
+def text_of(release: Release, places: list[str], pattern: str) -> str:
+    paths = [release.checkout / place for place in places]
+    files = [file for path in paths for file in (path.rglob(pattern) if path.is_dir() else [path])]
+    return "\n".join(file.read_text() for file in files)
+
+
+def uses(release: Release, command: str, words: set[str]) -> Iterator[str]:
+    """A command line for each flag that is among `words`, and for each value that it lists."""
     yield command
     manual = release.run(f"{command} -h", cwd=release.checkout)
     for item in re.split(r"\n(?= {2,6}[-<\[])", manual):
@@ -64,7 +94,7 @@ def uses(release: Release, command: str) -> Iterator[str]:
             yield from (f"{command} {value}" for value in values)
             continue
         values = values or [SAMPLES.get(match["value"], "x")]
-        for flag in filter(None, [match["long"], match["short"]]):
+        for flag in sorted(words & {match["long"], match["short"]}):
             for use in [f"{flag}={value}" for value in values] if match["value"] else [flag]:
                 yield " ".join([command, *[use] * (2 if "repeat" in text else 1)])
 

@@ -8,6 +8,7 @@ import pty
 import re
 import subprocess
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlsplit
 
@@ -18,7 +19,6 @@ from release import Json, Release, exchange, free_port, send
 READ, WRITE = "fake-read-token-of-a-released-build", "fake-write-token-of-a-released-build"
 TOKENS = {"MCP_TOKEN": READ, "MCP_WRITE_TOKEN": WRITE}
 HOME = {"CONTEXT_KERNEL_HOME": "home"}
-EPOCH = {"SOURCE_DATE_EPOCH": "1767225600"}
 SECTIONS = {
     "empty": "",
     "work": "---\ntitle: Fake work\n---\n\nA fake job, with no line feed at its end.",
@@ -48,20 +48,26 @@ def record(release: Release) -> None:
 
     project = release.project("kernel")
     push = f"context-kernel push --local --env oauth --content '{content}'"
-    release.run(f"{push} --out '{release.out}/artifacts'", EPOCH, project)
+    release.run(f"{push} --out '{release.out}/artifacts'", cwd=project)
     # A grant is bound to the Worker's origin, which --local-upstream makes the same on any port.
     worker = f"wrangler dev --env oauth --local-upstream localhost --ip 127.0.0.1 --port {port}"
     secrets = f"--var READ_TOKEN:{READ} --var WRITE_TOKEN:{WRITE}"
-    with release.serve(f"{worker} --inspector-port 0 {secrets}", "Ready on", {}, project):
-        with cloudflare.mock() as api:
+    with ExitStack() as servers:
+
+        def go_live(deploy_id: str) -> None:
+            line = f"{worker} --inspector-port 0 {secrets} --var DEPLOY_ID:{deploy_id}"
+            servers.enter_context(release.serve(line, "Ready on", {}, project))
+
+        with cloudflare.mock(go_live) as api:
             account = {"CLOUDFLARE_API_TOKEN": "fake", "CLOUDFLARE_ACCOUNT_ID": "0" * 32}
             env = account | {"CLOUDFLARE_API_BASE_URL": api, "CONTENT_DIR": str(content)}
             deploy = f"xtask deploy --env oauth --url {url} -- --case kernel/auth/no-token"
-            release.run(deploy, env | home | TOKENS | EPOCH, release.project("deploy"))
+            release.run(deploy, env | home | TOKENS, release.project("deploy"))
         for note in NOTES:
             call(port, WRITE, "append_journal", note)
             time.sleep(0.01)
         review(release)
+        release.run("context-kernel pull production --out pulled", HOME)
         grant = approve_client(port)
         release.save("kernel/grant.json", grant | {"approved_at": int(time.time())})
         for binding in ("CONTEXT_KV", "OAUTH_KV"):
@@ -69,6 +75,7 @@ def record(release: Release) -> None:
         release.save("kernel/exchanges.json", reads(port, grant["access_token"]))
         commands = owner_commands(release, url) + harness.commands(release, url, TOKENS)
         release.save("kernel/commands.json", commands)
+    (release.out / "config/junit.xml").unlink()
 
 
 def call(port: int, token: str, tool: str, arguments: Json) -> Json:
@@ -103,6 +110,7 @@ def owner_commands(release: Release, url: str) -> list[Json]:
     return [
         command(0, "promote production --json --include-reviewed", "promote"),
         command(0, "status production --content content"),
+        command(0, "status production --content pulled/content"),
         command(1, "status production --content other-content"),
         command(3, "status never-deployed --content content"),
         command(1, "build --content missing"),

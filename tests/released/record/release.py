@@ -35,6 +35,8 @@ class Release:
             "XDG_CONFIG_HOME": str(scratch / "config"),
             # The content is not of this repository, whose commit a build would note.
             "GIT_CEILING_DIRECTORIES": str(out),
+            # For every command, since cargo rebuilds C code whenever this changes.
+            "SOURCE_DATE_EPOCH": "1767225600",
             "CLOUDFLARE_CF_FETCH_ENABLED": "false",
             "WRANGLER_CACHE_DIR": str(scratch / "cache"),
             "WRANGLER_HIDE_BANNER": "true",
