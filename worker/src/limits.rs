@@ -14,9 +14,14 @@ pub const TAG_CHARS: usize = 100;
 /// The longest context that Claude Code is asked to show its model. It allows no more.
 pub const RESULT_CHARS: usize = 500_000;
 
-/// The most entries in one reply of `list_journal`.
+/// The most entries in one reply of `list_journal` with no `limit`, for the free plan's CPU time.
+pub const DEFAULT_PAGE_ENTRIES: usize = 200;
+/// The most bytes of JSON in that reply, unless a single entry is larger. With the advice after
+/// it, that is under the 40,000 characters past which Gemini CLI cuts a result.
+pub const DEFAULT_PAGE_BYTES: usize = 39_000;
+/// As [`DEFAULT_PAGE_ENTRIES`], for a caller who gives a `limit`.
 pub const PAGE_ENTRIES: usize = 1000;
-/// The most stored bytes in one reply of `list_journal`, unless a single entry is larger.
+/// As [`DEFAULT_PAGE_BYTES`], for a caller who gives a `limit`.
 pub const PAGE_BYTES: usize = 1 << 20;
 
 /// The most messages in a batch.

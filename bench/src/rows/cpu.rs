@@ -46,6 +46,22 @@ pub async fn per_request(programs: &Programs, table: &mut Table) -> Result<()> {
     Ok(())
 }
 
+pub async fn default_page(programs: &Programs, table: &mut Table) -> Result<()> {
+    let kernel = programs.bundle(Worker::KernelWithoutKv)?;
+    let mut meter = Meter { kernel, table };
+    // The shortest notes make the most entries, and 999 are the most whose keys are all listed.
+    for (notes, bytes, fewest) in [(999, 50, 200), (10_000, 250, 100)] {
+        let namespace = Namespace::new(programs, 1, 0)?.with_notes(notes, bytes / 50)?;
+        let call = Call::new("list_journal", json!({}));
+        let label = format!("the default page of {notes} notes of {bytes} bytes");
+        let is_full = |text: &str| {
+            serde_json::from_str::<Vec<Value>>(text).is_ok_and(|it| it.len() >= fewest)
+        };
+        meter.add(&label, &namespace, &call, is_full, AIM).await?;
+    }
+    Ok(())
+}
+
 fn has(items: usize) -> impl Fn(&str) -> bool {
     move |text| serde_json::from_str::<Vec<Value>>(text).is_ok_and(|all| all.len() == items)
 }

@@ -9,6 +9,11 @@ pub(super) fn ids_from_end(index: &str) -> impl Iterator<Item = Ulid> {
     index.rsplit('"').filter_map(parse_id)
 }
 
+/// About how many ids it holds, without reading them.
+pub(super) fn rough_count(index: &str) -> usize {
+    index.len() / (ULID_LEN + 3)
+}
+
 /// A well-formed index of `id` and whatever ids `index` holds.
 pub(super) fn with_id(index: &str, id: Ulid) -> String {
     let mut ids: Vec<Ulid> = ids_from_end(index).collect();

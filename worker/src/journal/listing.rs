@@ -5,11 +5,11 @@
 //! that do not exist, the rest of the range is listed too.
 
 use futures::future::join_all;
-use ulid::Ulid;
+use ulid::{ULID_LEN, Ulid};
 
 use super::{Journal, index, key_of, parse_id, prefixes, stored};
 use crate::keys::{self, ListedEntry};
-use crate::limits::{PAGE_BYTES, PAGE_ENTRIES};
+use crate::limits::{DEFAULT_PAGE_BYTES, DEFAULT_PAGE_ENTRIES, PAGE_BYTES, PAGE_ENTRIES};
 use crate::platform::{BULK_KEYS, get_leading, list_keys};
 use crate::{Store, StoreError, instant};
 
@@ -22,6 +22,10 @@ const CLOCK_LEAD_MS: u64 = 500;
 const FIRST_READ_KEYS: usize = 20;
 /// A page ends after this many reads, well inside KV's 1,000 operations a request.
 const MAX_READS: usize = 100;
+/// The most keys that KV lists in one operation.
+const LIST_KEYS: usize = 1000;
+/// What an entry's id and the comma after it add to its stored JSON.
+const ID_BYTES: usize = r#""id":"",,"#.len() + ULID_LEN;
 
 pub(crate) struct Query {
     /// Inclusive, in milliseconds since the Unix epoch.
@@ -47,7 +51,10 @@ impl<S: Store> Journal<'_, S> {
             return Ok(page.finish());
         }
 
-        let mut hints = self.hints(lowest_id, end, page.wanted()).await;
+        // Without the index the listing is slower, and just as complete.
+        let index = self.store.get(keys::JOURNAL_INDEX).await;
+        let index = index.ok().flatten().unwrap_or_default();
+        let mut hints = hints(&index, lowest_id, end, page.wanted());
         let mut start = match hints.first() {
             Some(oldest) if hints.len() == page.wanted() => *oldest,
             _ => lowest_id,
@@ -57,12 +64,12 @@ impl<S: Store> Journal<'_, S> {
                 before: Some(before),
                 ..
             } => before.timestamp_ms(),
-            // Asked for everything, look everywhere: a bad clock may have dated a note ahead.
+            // A bad clock may have dated a note ahead, so look everywhere while one list will do.
             Query {
                 since_ms: None,
                 limit: None,
                 ..
-            } => end.timestamp_ms(),
+            } if index::rough_count(&index) < LIST_KEYS => end.timestamp_ms(),
             _ => {
                 let newest = hints.last().map_or(0, Ulid::timestamp_ms);
                 let latest = newest.max(self.host.now_ms()) + CLOCK_LEAD_MS;
@@ -81,18 +88,6 @@ impl<S: Store> Journal<'_, S> {
             }
             (start, end, last_ms) = (lowest_id, start, start.timestamp_ms());
         }
-    }
-
-    /// Up to `count` of the index's last ids in `start..end`, sorted.
-    async fn hints(&self, start: Ulid, end: Ulid, count: usize) -> Vec<Ulid> {
-        // Without the index the listing is slower, and just as complete.
-        let index = self.store.get(keys::JOURNAL_INDEX).await;
-        let index = index.ok().flatten().unwrap_or_default();
-        let ids = index::ids_from_end(&index).skip_while(|id| *id >= end);
-        let ids = ids.take_while(|id| *id >= start).filter(|id| *id < end);
-        let mut ids: Vec<Ulid> = ids.take(count).collect();
-        ids.sort_unstable();
-        ids
     }
 
     /// The ids in `start..end` that have a key, looking no later than `last_ms`.
@@ -142,6 +137,15 @@ impl<S: Store> Journal<'_, S> {
     }
 }
 
+/// Up to `count` of the index's last ids in `start..end`, sorted.
+fn hints(index: &str, start: Ulid, end: Ulid, count: usize) -> Vec<Ulid> {
+    let ids = index::ids_from_end(index).skip_while(|id| *id >= end);
+    let ids = ids.take_while(|id| *id >= start).filter(|id| *id < end);
+    let mut ids: Vec<Ulid> = ids.take(count).collect();
+    ids.sort_unstable();
+    ids
+}
+
 impl Query {
     /// The lowest id that an entry at or after `since` can have.
     fn lowest_id(&self) -> Ulid {
@@ -154,6 +158,8 @@ impl Query {
 struct PageBuilder {
     since_ms: Option<i64>,
     limit: usize,
+    max_entries: usize,
+    max_bytes: usize,
     entries: Vec<ListedEntry>,
     bytes: usize,
     largest: usize,
@@ -166,7 +172,13 @@ struct PageBuilder {
 
 impl PageBuilder {
     fn new(query: &Query) -> Self {
+        let (max_entries, max_bytes) = match query.limit {
+            Some(_) => (PAGE_ENTRIES, PAGE_BYTES),
+            None => (DEFAULT_PAGE_ENTRIES, DEFAULT_PAGE_BYTES),
+        };
         Self {
+            max_entries,
+            max_bytes,
             since_ms: query.since_ms,
             limit: query.limit.unwrap_or(usize::MAX),
             entries: Vec::new(),
@@ -181,7 +193,7 @@ impl PageBuilder {
 
     /// How many more entries to look for. One beyond a full page shows that there is a next.
     fn wanted(&self) -> usize {
-        self.limit.min(PAGE_ENTRIES + 1) - self.entries.len()
+        self.limit.min(self.max_entries + 1) - self.entries.len()
     }
 
     fn is_done(&self) -> bool {
@@ -200,13 +212,13 @@ impl PageBuilder {
         let room = match self.largest {
             0 if self.misses == 0 => FIRST_READ_KEYS,
             0 => BULK_KEYS,
-            largest => (PAGE_BYTES / largest).clamp(FIRST_READ_KEYS, BULK_KEYS),
+            largest => (self.max_bytes / largest).clamp(FIRST_READ_KEYS, BULK_KEYS),
         };
         room.min(self.wanted() + self.misses)
     }
 
     fn offer(&mut self, id: Ulid, value: Option<String>) {
-        let bytes = value.as_ref().map_or(0, String::len);
+        let bytes = value.as_ref().map_or(0, |it| it.len() + ID_BYTES);
         self.largest = self.largest.max(bytes);
         let entry = value.map(|value| stored::read(id, value));
         match entry.filter(|entry| self.is_recent_enough(id, entry)) {
@@ -227,8 +239,8 @@ impl PageBuilder {
     }
 
     fn has_no_room_for(&self, bytes: usize) -> bool {
-        let over = !self.entries.is_empty() && self.bytes + bytes > PAGE_BYTES;
-        over || self.entries.len() == PAGE_ENTRIES
+        let over = !self.entries.is_empty() && self.bytes + bytes > self.max_bytes;
+        over || self.entries.len() == self.max_entries
     }
 
     fn finish(mut self) -> Page {

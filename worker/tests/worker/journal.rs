@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use faithful_kv::calls::{call, kernel, list_all};
 use faithful_kv::{MemoryKv, Operation, SeededHost};
-use kernel_worker::limits::{NOTE_BYTES, PAGE_BYTES, PAGE_ENTRIES};
+use kernel_worker::limits::{DEFAULT_PAGE_ENTRIES, NOTE_BYTES, PAGE_BYTES, PAGE_ENTRIES};
 use kernel_worker::{JournalWrite, KeyPage, Store, StoreError, keys};
 use serde_json::{Value, json};
 use ulid::Ulid;
@@ -168,29 +168,59 @@ fn before_is_an_exclusive_id() {
 #[test]
 fn a_listing_that_does_not_fit_says_how_to_get_the_rest() {
     let (core, planted) = journal_of(2 * PAGE_ENTRIES + 1, HOUR, 0);
-    let first = core.call("list_journal", json!({}));
-    let oldest = &planted[PAGE_ENTRIES + 1];
-    assert_eq!(ids(&first.entries()), planted[PAGE_ENTRIES + 1..]);
-    assert_eq!(first.next_before(), Some(&**oldest));
-    let advice = first.0["content"][1]["text"].as_str().unwrap();
-    assert!(
-        advice.contains(&format!(r#""before": "{oldest}""#)),
-        "{advice}"
-    );
+    for (arguments, size) in [
+        (json!({}), DEFAULT_PAGE_ENTRIES),
+        (json!({ "limit": 5000 }), PAGE_ENTRIES),
+    ] {
+        let first = core.call("list_journal", arguments);
+        let newest = &planted[planted.len() - size..];
+        assert_eq!(ids(&first.entries()), newest);
+        assert_eq!(first.next_before(), Some(&*newest[0]));
+        let advice = first.0["content"][1]["text"].as_str().unwrap();
+        assert!(
+            advice.contains(&format!(r#""before": "{}""#, newest[0])),
+            "{advice}"
+        );
+    }
     assert_eq!(ids(&core.list_all(json!({}))), planted);
 
     // Exactly a page's worth is not a cut.
-    for arguments in [
-        json!({ "limit": PAGE_ENTRIES }),
-        json!({ "before": planted[PAGE_ENTRIES] }),
+    for (arguments, size) in [
+        (json!({ "limit": PAGE_ENTRIES }), PAGE_ENTRIES),
+        (
+            json!({ "before": planted[DEFAULT_PAGE_ENTRIES] }),
+            DEFAULT_PAGE_ENTRIES,
+        ),
     ] {
         let whole = core.call("list_journal", arguments);
-        assert_eq!(
-            (whole.entries().len(), whole.next_before()),
-            (PAGE_ENTRIES, None)
-        );
+        assert_eq!((whole.entries().len(), whole.next_before()), (size, None));
         assert_eq!(whole.0["content"].as_array().unwrap().len(), 1);
     }
+}
+
+#[test]
+fn the_default_page_fits_what_clients_show_a_model() {
+    for (bytes, fewest) in [(1, 200), (250, 100), (950, 35), (30_000, 1)] {
+        let core = TestKernel::new();
+        let planted: Vec<_> = (0..210)
+            .map(|n| core.plant(NOW, n, &"x".repeat(bytes)))
+            .collect();
+        let page = core.call("list_journal", json!({}));
+        let blocks = page.0["content"].as_array().unwrap().iter();
+        let text: usize = blocks.map(|it| it["text"].as_str().unwrap().len()).sum();
+        let structured = page.0["structuredContent"].to_string().len();
+        assert!(text.max(structured) < 40_000, "{bytes}: {text}");
+        assert!(page.entries().len() >= fewest, "{bytes}");
+        assert_eq!(ids(&core.list_all(json!({}))), planted);
+    }
+}
+
+#[test]
+fn the_default_page_of_a_long_journal_does_not_list_every_key() {
+    let (core, _) = journal_of(10_000, HOUR, 0);
+    assert!(core.call("list_journal", json!({})).next_before().is_some());
+    let operations = core.kv.take_operations();
+    assert!(operations.len() <= 7, "{operations:?}");
 }
 
 #[test]

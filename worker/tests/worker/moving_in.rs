@@ -21,7 +21,7 @@ fn notes_that_the_index_lost_reappear_and_nothing_is_rewritten() {
     let before = core.kv.contents();
 
     assert_eq!(
-        ids(&core.call("list_journal", json!({})).entries()),
+        ids(&core.list_all(json!({}))),
         planted
     );
     assert_eq!(
@@ -100,14 +100,18 @@ fn entries_past_our_limits_still_list() {
 
 #[test]
 fn a_note_dated_in_the_future_is_in_a_full_listing() {
-    let (core, count) = (TestKernel::new(), kernel_worker::limits::PAGE_ENTRIES + 10);
-    let planted: Vec<_> = (0..count).map(|n| core.plant(NOW, n, "indexed")).collect();
-    core.set_index(&planted);
-    let future = core.plant(NOW + 4000 * DAY, 0, "future");
-    assert_eq!(
-        ids(&core.list_all(json!({}))),
-        [planted, vec![future]].concat()
-    );
+    // In a longer journal it takes a `before`, as `pull` and `promote` give.
+    let last_id = ulid::Ulid::max().to_string();
+    for (count, arguments) in [(990, json!({})), (1010, json!({ "before": last_id }))] {
+        let core = TestKernel::new();
+        let planted: Vec<_> = (0..count).map(|n| core.plant(NOW, n, "indexed")).collect();
+        core.set_index(&planted);
+        let future = core.plant(NOW + 4000 * DAY, 0, "future");
+        assert_eq!(
+            ids(&core.list_all(arguments)),
+            [planted, vec![future]].concat()
+        );
+    }
 }
 
 #[test]
