@@ -1,13 +1,23 @@
 // The consent page, where the owner approves a client by entering the read token.
+//
+// It stores nothing. The request is in the page's address, to which the form is sent, so the same
+// form can be sent twice, as by a double tap.
 
-import { AuthorizationError, CimdFetchError } from "@cloudflare/workers-oauth-provider";
+import {
+  AuthorizationError,
+  authorizationErrorRedirect,
+  CimdFetchError,
+} from "@cloudflare/workers-oauth-provider";
 import template from "./consent.html";
 import type { Grants } from "./grants";
 
 const MAX_FORM_BYTES = 16 * 1024;
 const MAX_NAME_CHARACTERS = 60;
-/** In the page's query after a wrong token. */
-const RETRY = "retry";
+const FORM_SECONDS = 600;
+/** A random value that the form has to repeat. */
+const HANDLE = "__Host-consent";
+/** "mistyped" until a page has said so. In the address, Back would show that again. */
+const NOTICE = "__Host-consent-notice";
 
 const PAGE_HEADERS = {
   "cache-control": "no-store",
@@ -26,17 +36,14 @@ const onlyIf = (shown: unknown) => ({ element: (e: Element) => void (shown || e.
 
 export async function authorize(request: Request, grants: Grants): Promise<Response> {
   try {
-    if (request.method === "GET") return await showPage(request.url, grants);
+    if (request.method === "GET") return await showPage(request, grants);
     if (request.method === "POST") return await decide(request, grants);
     const refused = refusal(405, "This page is only for a browser");
     refused.headers.set("allow", "GET, POST");
     return refused;
   } catch (error) {
     // Anyone can register a client, so redirecting its errors would be an open redirect.
-    if (error instanceof AuthorizationError) {
-      // A form that has expired or was sent before only needs a new page.
-      return refusal(400, error.description, request.method === "POST" ? request.url : undefined);
-    }
+    if (error instanceof AuthorizationError) return refusal(400, error.description);
     if (error instanceof CimdFetchError) {
       return refusal(400, "The app's metadata document could not be read");
     }
@@ -46,7 +53,7 @@ export async function authorize(request: Request, grants: Grants): Promise<Respo
 }
 
 async function decide(request: Request, grants: Grants): Promise<Response> {
-  // The provider's cookie is SameSite, and a sibling subdomain counts as the same site.
+  // The cookie is SameSite, and a sibling subdomain counts as the same site.
   if (request.headers.get("origin") !== grants.issuer) {
     return refusal(403, "This form was sent from another site");
   }
@@ -54,39 +61,54 @@ async function decide(request: Request, grants: Grants): Promise<Response> {
     return refusal(413, "This form is too large");
   }
   const form = new URLSearchParams(new TextDecoder().decode(await request.arrayBuffer()));
-  const handle = form.get("handle") ?? "";
+  const handle = cookieOf(request, HANDLE);
+  if (!handle || form.get("handle") !== handle) {
+    return refusal(400, "This form has run out, or was opened in another browser", request.url);
+  }
+  const asked = await grants.oauth.parseAuthRequest(new Request(request.url));
   if (form.get("decision") !== "allow") {
-    const { headers } = await grants.oauth.denyConsent(request, handle);
-    return new Response(null, { status: 303, headers });
+    return redirect(authorizationErrorRedirect(asked, "access_denied"), "denied");
   }
   if (!(await grants.isReadToken(form.get("token")?.trim() ?? ""))) {
     // A page that answered the POST itself would be an error on going Back to it.
-    const again = new URL(request.url);
-    again.searchParams.set(RETRY, "1");
-    const headers = { "cache-control": "no-store", location: again.href };
-    return new Response(null, { status: 303, headers });
+    return redirect(request.url, "mistyped");
   }
-  const approved = await grants.oauth.approveConsent(request, handle);
-  approved.headers.set("location", await grants.issue(approved.request));
-  return new Response(null, { status: 303, headers: approved.headers });
+  return redirect(await grants.issue(asked), "allowed");
 }
 
-async function showPage(url: string, grants: Grants): Promise<Response> {
-  const { oauth } = grants;
-  const asked = await oauth.parseAuthRequest(new Request(url));
-  const client = await oauth.describeConsent(asked);
-  const { handle, headers } = await oauth.beginConsent(asked);
-  for (const [name, value] of Object.entries(PAGE_HEADERS)) headers.set(name, value);
+/** The changed cookie also keeps a browser from showing its copy of the page on going Back. */
+function redirect(location: string, notice: string): Response {
+  const headers = { "cache-control": "no-store", location, "set-cookie": cookie(NOTICE, notice) };
+  return new Response(null, { status: 303, headers });
+}
+
+function cookie(name: string, value: string): string {
+  return `${name}=${value}; Max-Age=${FORM_SECONDS}; Path=/; Secure; HttpOnly; SameSite=Lax`;
+}
+
+function cookieOf(request: Request, name: string): string | undefined {
+  return new RegExp(`(?:^|; *)${name}=([\\w-]+)`).exec(request.headers.get("cookie") ?? "")?.[1];
+}
+
+async function showPage(request: Request, grants: Grants): Promise<Response> {
+  const client = await grants.oauth.describeConsent(await grants.oauth.parseAuthRequest(request));
+  // The provider gives a client with no name its id for one.
+  const name = client.clientName === client.clientId ? "" : client.clientName;
+  // Pages that are open side by side share one.
+  const handle = cookieOf(request, HANDLE) ?? crypto.randomUUID();
+  const headers = new Headers(PAGE_HEADERS);
+  headers.append("set-cookie", cookie(HANDLE, handle));
+  headers.append("set-cookie", cookie(NOTICE, "none"));
 
   return new HTMLRewriter()
     .on("#refusal", onlyIf(false))
-    .on("#client", text(displayName(client.clientName)))
+    .on("#client", text(displayName(name)))
     .on("#publisher", text(client.clientDomain ?? ""))
     .on("#destination", text(client.redirectHost))
     .on("#published", onlyIf(client.clientDomain))
     .on("#unverified", onlyIf(!client.clientDomain))
     .on("#loopback", onlyIf(client.redirectIsLoopback))
-    .on("#retry", onlyIf(new URL(url).searchParams.has(RETRY)))
+    .on("#retry", onlyIf(cookieOf(request, NOTICE) === "mistyped"))
     .on("[name=handle]", { element: (e) => void e.setAttribute("value", handle) })
     .transform(new Response(template, { headers }));
 }

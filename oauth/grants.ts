@@ -6,9 +6,11 @@ import {
   OAuthError,
   type OAuthHelpers,
 } from "@cloudflare/workers-oauth-provider";
+import { MAX_CLIENT_ID_LENGTH, Store } from "./store";
 
 export const SCOPE = "context:read";
-const MAX_KEY_BYTES = 512;
+/** Only a registration is answered with this. */
+const CREATED = 201;
 const IDLE_LIMIT_SECONDS = 30 * 24 * 60 * 60;
 
 export interface Env {
@@ -29,13 +31,15 @@ export class Grants {
   readonly resource: string;
   readonly readToken: string;
   private readonly env: Env;
+  private readonly store: Store;
   private readonly server: OAuthAuthorizationServer<Env>;
 
   constructor(
     readonly issuer: string,
     env: Env,
   ) {
-    this.env = { ...env, OAUTH_KV: missingLongKeys(env.OAUTH_KV) };
+    this.store = new Store(env.OAUTH_KV);
+    this.env = { ...env, OAUTH_KV: this.store as unknown as KVNamespace };
     this.resource = `${issuer}/mcp`;
     this.readToken = env.READ_TOKEN ?? "";
     this.server = new OAuthAuthorizationServer<Env>({
@@ -58,8 +62,19 @@ export class Grants {
   }
 
   /** The provider's own routes: metadata, registration and tokens. */
-  fetch(request: Request, ctx: ExecutionContext): Promise<Response> {
-    return this.server.fetch(request, this.env, ctx);
+  async fetch(request: Request, ctx: ExecutionContext): Promise<Response> {
+    const response = await this.server.fetch(request, this.env, ctx);
+    if (response.status !== CREATED) return response;
+
+    const { headers } = response;
+    const client_id = this.store.registeredId;
+    if (client_id.length > MAX_CLIENT_ID_LENGTH) {
+      const error_description = "Register fewer or shorter redirect URIs";
+      const refusal = { error: "invalid_client_metadata", error_description };
+      return Response.json(refusal, { status: 400, headers });
+    }
+    const registration = { ...(await response.json<object>()), client_id };
+    return Response.json(registration, { status: CREATED, headers });
   }
 
   async isReadToken(candidate: string): Promise<boolean> {
@@ -93,15 +108,6 @@ export class Grants {
     );
     return given.length === current.length && crypto.subtle.timingSafeEqual(given, current);
   }
-}
-
-/** The provider looks up ids and tokens as they were sent, and KV throws if a key is too long. */
-function missingLongKeys(kv: KVNamespace): KVNamespace {
-  const get = async (key: string, options?: KVNamespaceGetOptions<undefined>) =>
-    new TextEncoder().encode(key).length > MAX_KEY_BYTES ? null : kv.get(key, options);
-  return new Proxy(kv, {
-    get: (_, name) => (name === "get" ? get : Reflect.get(kv, name).bind(kv)),
-  });
 }
 
 async function propsOf(token: string): Promise<Props> {

@@ -1,22 +1,23 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { after, test } from "node:test";
+import { after, afterEach, test } from "node:test";
 import {
   auth,
   Client,
   StreamableHTTPClientTransport,
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
-import type { Page } from "playwright-core";
+import type { Page, Route } from "playwright-core";
 import {
   App,
   call,
   GRANT_FILE,
   launchBrowser,
   MCP_URL,
+  postToken,
   READ_TOKEN,
   refresh,
   WRITE_TOKEN,
@@ -35,6 +36,7 @@ const CALLBACK = `${NEIGHBOUR}/callback`;
 const browser = await launchBrowser();
 const profile = await browser.newContext();
 profile.setDefaultTimeout(120_000);
+afterEach(() => Promise.all(profile.pages().map((page) => page.close())));
 after(async () => {
   await browser.close();
   neighbour.close();
@@ -46,6 +48,11 @@ async function register(name = "Test App"): Promise<App> {
   return app;
 }
 
+function registration(metadata: object): Promise<Response> {
+  const body = JSON.stringify(metadata);
+  return fetch(new URL("/oauth/register", MCP_URL), { method: "POST", body });
+}
+
 async function open(url: string): Promise<Page> {
   const page = await profile.newPage();
   await page.goto(url);
@@ -54,8 +61,8 @@ async function open(url: string): Promise<Page> {
 
 const neighbourPage = (html: string) => open(`${NEIGHBOUR}/?html=${encodeURIComponent(html)}`);
 
-async function press(page: Page, button: string, token?: string): Promise<URL> {
-  if (token) await page.getByLabel("Read token").fill(token);
+async function press(page: Page, button: string, typed?: string): Promise<URL> {
+  if (typed) await page.getByLabel("Read token").fill(typed);
   const loaded = page.waitForEvent("load");
   await page.getByRole("button", { name: button }).click();
   await loaded;
@@ -146,9 +153,78 @@ test("on a phone the page says where the token is, shows its error and survives 
   }
   const { searchParams } = await press(page, "Allow", READ_TOKEN);
   await page.goBack();
+  await page.getByLabel("Read token").waitFor();
+  assert.equal(await page.getByRole("alert").count(), 0);
   const again = await press(page, "Allow", READ_TOKEN);
   assert.ok(again.searchParams.has("code"));
   assert.notEqual(again.searchParams.get("code"), searchParams.get("code"));
+});
+
+test("a double tap on Allow ends in a grant", async () => {
+  const app = await register();
+  const page = await open(app.consentUrl);
+  await page.getByLabel("Read token").fill(READ_TOKEN);
+  // The kernel gets both taps, and the browser drops the answer to the first, as on a slow link.
+  const kernel = new EventEmitter();
+  const answered = once(kernel, "answer");
+  const dropAnswer = async (route: Route) => {
+    const headers = await route.request().allHeaders();
+    const body = route.request().postData();
+    const sent = await fetch(app.consentUrl, { method: "POST", headers, body, redirect: "manual" });
+    await route.abort("aborted");
+    kernel.emit("answer", sent.status);
+  };
+  await page.route("**/authorize?*", dropAnswer, { times: 1 });
+  await page.getByRole("button", { name: "Allow" }).click({ noWaitAfter: true });
+  assert.deepEqual(await answered, [303]);
+
+  const { searchParams } = await press(page, "Allow");
+  await new StreamableHTTPClientTransport(MCP_URL, { authProvider: app }).finishAuth(searchParams);
+  assert.equal((await call(app.grant?.access_token ?? "", "get_meta")).status, 200);
+});
+
+test("a caller with no token spends no write, and the owner can still connect", async () => {
+  const spent = async () => Number((await fetch(MCP_URL)).headers.get("x-kv-changes"));
+  const before = await spent();
+  const app = await register();
+  const client_id = app.registration?.client_id ?? "";
+  const page = await open(app.consentUrl);
+  await press(page, "Allow", "a guess");
+  await press(page, "Deny");
+  assert.equal((await refresh(client_id, "owner:a:b")).status, 400);
+  assert.equal((await postToken({ client_id, token: "owner:a:b" })).status, 200);
+  // More than a tenth of the free plan's writes for a day.
+  const others = Array.from({ length: 101 }, () => registration({ redirect_uris: [CALLBACK] }));
+  for (const response of await Promise.all(others)) assert.equal(response.status, 201);
+  assert.equal(await spent(), before);
+
+  await press(await open(app.consentUrl), "Allow", READ_TOKEN);
+  assert.equal(await spent(), before + 1);
+});
+
+test("a client's id holds its registration, and a changed id gets none of its grants", async () => {
+  const app = new App("Zoë's app", CALLBACK);
+  app.clientMetadata.token_endpoint_auth_method = "client_secret_post";
+  assert.equal(await auth(app, { serverUrl: MCP_URL }), "REDIRECT");
+  const { searchParams } = await press(await open(app.consentUrl), "Allow", READ_TOKEN);
+  await new StreamableHTTPClientTransport(MCP_URL, { authProvider: app }).finishAuth(searchParams);
+
+  const { client_id = "", client_secret = "" } = app.registration ?? {};
+  const form = { grant_type: "refresh_token", refresh_token: app.grant?.refresh_token ?? "" };
+  const held = Buffer.from(client_id.slice(3), "base64url").toString();
+  assert.ok(!held.includes(client_secret));
+  const asPublic = `v1.${Buffer.from(held.replace("client_secret_post", "none")).toString("base64url")}`;
+  const attempts: [Record<string, string>, number][] = [
+    [{ client_id, client_secret: "wrong" }, 401],
+    [{ client_id: client_id.slice(0, -2), client_secret }, 401],
+    [{ client_id: asPublic }, 400],
+    [{ client_id, client_secret }, 200],
+  ];
+  for (const [client, status] of attempts) {
+    assert.equal((await postToken({ ...form, ...client })).status, status);
+  }
+  const tooLong = await registration({ redirect_uris: [`${CALLBACK}/${"x".repeat(2000)}`] });
+  assert.equal((await tooLong.json()).error, "invalid_client_metadata");
 });
 
 test("a form that has run out is refused with a page that leads to a new one", async () => {
@@ -250,15 +326,14 @@ test("the token endpoint refuses over-long ids and codes, with no server error",
     [{ client_id, token: long }, 200],
   ];
   for (const [form, status] of requests) {
-    const body = new URLSearchParams(form);
-    const response = await fetch(new URL("/oauth/token", MCP_URL), { method: "POST", body });
+    const response = await postToken(form);
     assert.equal(response.status, status, await response.text());
   }
 });
 
 test("a token that only looks like a grant's gets the challenge", async () => {
-  for (const token of ["owner:a:b", "::", `owner:${"a".repeat(600)}:b`]) {
-    const response = await call(token, "get_context");
+  for (const forged of ["owner:a:b", "::", `owner:${"a".repeat(600)}:b`]) {
+    const response = await call(forged, "get_context");
     assert.equal(response.status, 401);
     assert.match(
       response.headers.get("www-authenticate") ?? "",

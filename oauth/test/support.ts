@@ -75,17 +75,28 @@ export class App implements OAuthClientProvider {
   }
 }
 
+/** Headers for watching-entry.js. */
+export const everyRequest: Record<string, string> = {};
+
 /** One stateless call of a kernel tool. */
 export function call(token: string, tool: string, input: object = {}): Promise<Response> {
   const params = { name: `context_kernel_${tool}`, arguments: input };
   return fetch(MCP_URL, {
     method: "POST",
-    headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
+    headers: {
+      ...everyRequest,
+      authorization: `Bearer ${token}`,
+      "content-type": "application/json",
+    },
     body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }),
   });
 }
 
+export function postToken(form: Record<string, string>): Promise<Response> {
+  const body = new URLSearchParams(form);
+  return fetch(new URL("/oauth/token", MCP_URL), { method: "POST", headers: everyRequest, body });
+}
+
 export function refresh(client_id: string, refresh_token: string): Promise<Response> {
-  const body = new URLSearchParams({ grant_type: "refresh_token", client_id, refresh_token });
-  return fetch(new URL("/oauth/token", MCP_URL), { method: "POST", body });
+  return postToken({ grant_type: "refresh_token", client_id, refresh_token });
 }
