@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use kernel_worker::DEPLOY_ID_HEADER;
-use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderValue, WWW_AUTHENTICATE};
 use rmcp::model::{CallToolRequestParams, CallToolResult, JsonObject};
 use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -44,10 +44,23 @@ impl Endpoint {
 
     /// The `DEPLOY_ID` of whatever answers on a new connection. No token is sent.
     pub fn deploy_id(&self) -> Result<Option<String>> {
+        let headers = self.greet()?;
+        let id = headers.get(DEPLOY_ID_HEADER);
+        Ok(id.and_then(|id| id.to_str().ok()).map(str::to_owned))
+    }
+
+    /// Whether it offers OAuth. None unless what answers is a kernel that a deploy put there.
+    pub fn has_oauth(&self) -> Option<bool> {
+        let headers = self.greet().ok()?;
+        headers.get(DEPLOY_ID_HEADER)?;
+        let challenge = headers.get(WWW_AUTHENTICATE)?.to_str().ok()?;
+        Some(challenge.contains("resource_metadata="))
+    }
+
+    fn greet(&self) -> Result<HeaderMap> {
         let request = http_client(self)?.get(self.url()).timeout(CONNECT_TIMEOUT);
         let response = runtime()?.block_on(async { request.send().await })?;
-        let id = response.headers().get(DEPLOY_ID_HEADER);
-        Ok(id.and_then(|id| id.to_str().ok()).map(str::to_owned))
+        Ok(response.headers().clone())
     }
 }
 

@@ -36,4 +36,4 @@ pub use duration::parse_duration;
 pub use endpoint::{Endpoint, Token};
 pub use plan::{Step, plan};
 pub use section::Section;
-pub use wrangler::wrangler_list;
+pub use wrangler::{wrangler_list, wrangler_object};

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use kernel_worker::keys;
 use serde::Deserialize;
 
@@ -136,8 +136,7 @@ impl Namespace {
             Local { value: Option<String> },
         }
         let printed = wrangler::run_on(self.kv(["bulk", "get"]), &keys)?;
-        let values: BTreeMap<String, Value> =
-            wrangler::json_in(&printed, '{').context("wrangler printed no values")?;
+        let values: BTreeMap<String, Value> = wrangler::wrangler_object(&printed)?;
         let found = |(key, value)| match value {
             Value::Remote(value) | Value::Local { value } => Some((key, value?)),
         };

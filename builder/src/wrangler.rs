@@ -23,8 +23,13 @@ pub fn wrangler_list<T: DeserializeOwned>(printed: &[u8]) -> Result<Vec<T>> {
     })
 }
 
+/// As [`wrangler_list`], for an object.
+pub fn wrangler_object<T: DeserializeOwned>(printed: &[u8]) -> Result<T> {
+    json_in(printed, '{').context("wrangler printed no values")
+}
+
 /// The first `T` that starts a line with `opener`.
-pub(crate) fn json_in<T: DeserializeOwned>(printed: &[u8], opener: char) -> Option<T> {
+fn json_in<T: DeserializeOwned>(printed: &[u8], opener: char) -> Option<T> {
     let printed = format!("\n{}", String::from_utf8_lossy(printed));
     let parse = |(start, _)| {
         T::deserialize(&mut serde_json::Deserializer::from_str(&printed[start..])).ok()

@@ -6,6 +6,7 @@ use std::process::{Command, Output};
 use std::{env, fmt, fs};
 
 use anyhow::{Context, Result, ensure};
+use context_kernel::{wrangler_list, wrangler_object};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -62,6 +63,24 @@ impl Cloudflare {
             return Ok(None);
         }
         names(&output, "the Worker's secrets").map(Some)
+    }
+
+    /// Whether a version of the Worker that is being served has this binding.
+    pub fn serves_binding(&self, name: &str) -> Result<bool> {
+        let listing = self.list(&["deployments", "list", "--json"])?;
+        let oldest_first: Vec<Value> = listed(&listing, "the Worker's deployments")?;
+        let versions = oldest_first.last().and_then(|it| it["versions"].as_array());
+        for version in versions.into_iter().flatten() {
+            let id = version["version_id"].as_str().unwrap_or_default();
+            let view = self.list(&["versions", "view", id, "--json"])?;
+            let view: Value = wrangler_object(printed(&view, "the Worker's bindings")?)?;
+            let bindings = view["resources"]["bindings"].as_array();
+            let bindings = bindings.context("wrangler did not show the Worker's bindings")?;
+            if bindings.iter().any(|it| it["name"] == name) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub fn database_names(&self) -> Result<Vec<String>> {
@@ -124,12 +143,16 @@ fn names(listing: &Output, what: &str) -> Result<Vec<String>> {
 }
 
 fn listed<T: DeserializeOwned>(listing: &Output, what: &str) -> Result<Vec<T>> {
+    wrangler_list(printed(listing, what)?)
+}
+
+fn printed<'a>(listing: &'a Output, what: &str) -> Result<&'a [u8]> {
     ensure!(
         listing.status.success(),
         "cannot list {what}\n{}",
         String::from_utf8_lossy(&listing.stderr).trim()
     );
-    context_kernel::wrangler_list(&listing.stdout)
+    Ok(&listing.stdout)
 }
 
 /// The secrets travel in a file that only the owner can read, since `ps` shows arguments.

@@ -193,7 +193,13 @@ impl Account {
             }
             ("GET", ["secrets"]) => secrets.collect(),
             ("GET", ["settings"]) => json!({"bindings": kv.chain(secrets).collect::<Value>()}),
-            ("GET", ["deployments"]) => json!({"deployments": []}),
+            ("GET", ["deployments"]) => {
+                let deployment = |day, id| json!({"created_on": day, "versions": [{"version_id": id, "percentage": 100}]});
+                json!({"deployments": [deployment("2026-01-06", "live"), deployment("2026-01-05", "old")]})
+            }
+            ("GET", ["versions", "live"]) => {
+                json!({"resources": {"bindings": kv.chain(secrets).collect::<Value>()}})
+            }
             (_, ["subdomain"]) => subdomain,
             ("PATCH", ["script-settings"]) | ("POST", ["deployments"]) => json!({}),
             _ => return failure(404, 7003, "the mock has no such route"),

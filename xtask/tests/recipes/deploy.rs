@@ -179,6 +179,20 @@ fn oauth_and_a_rotation_keep_the_namespace(owner: &Owner) {
         owner.saved("production/read-token")
     );
     owner.deploy("", 3, &["last deployed with --env oauth"]);
+
+    // CI has no record of that. It asks the Worker, or with no address to ask, Cloudflare.
+    let ci = Checkout::new(&owner.cloudflare);
+    let refusal = ["is live with OAuth", "DEPLOY_ENV", "Nothing was deployed"];
+    for (words, asks_cloudflare) in [
+        (owner.words(""), false),
+        (format!("deploy {FEW_CASES}"), true),
+    ] {
+        owner.cloudflare.account().log.clear();
+        ci.run(&words, 1, &refusal);
+        let log = owner.cloudflare.account().log.clone();
+        assert!(log.iter().all(|it| it.starts_with("GET")), "{log:?}");
+        assert_eq!(log.iter().any(|it| it.ends_with("/live")), asks_cloudflare);
+    }
 }
 
 #[test]

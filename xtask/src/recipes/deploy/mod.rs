@@ -22,6 +22,7 @@ use target::Target;
 
 /// The saved copy of the last build that passed its smoke test.
 const LAST_GOOD: &str = "last-good";
+const OAUTH_BINDING: &str = "OAUTH_KV";
 
 #[derive(clap::Args)]
 pub struct Deploy {
@@ -166,6 +167,9 @@ impl Release<'_> {
         cloudflare.log_in()?;
         let deployed = cloudflare.secret_names()?;
         self.is_first = deployed.is_none();
+        if self.options.env.is_none() && !self.is_first {
+            self.ensure_no_oauth(&cloudflare)?;
+        }
         let saved = &self.target.saved;
         let secrets = Secrets::prepare(saved, &deployed.unwrap_or_default(), self.options.rotate)?;
 
@@ -197,6 +201,23 @@ impl Release<'_> {
         let url = Endpoint::resolve(Some(&url))?.url().to_owned();
         saved.set(Deployment::URL, &url)?;
         Ok(Some(url))
+    }
+
+    /// This checkout may not be the one that deployed it, as in CI, so the live Worker decides.
+    fn ensure_no_oauth(&self, cloudflare: &Cloudflare) -> Result<()> {
+        let address = self.options.url.as_ref().unwrap_or(&self.target.label);
+        let answer = Endpoint::resolve(Some(address))
+            .ok()
+            .and_then(|it| it.has_oauth());
+        // A new checkout learns the address only from the upload.
+        let has_oauth = answer.map_or_else(|| cloudflare.serves_binding(OAUTH_BINDING), Ok)?;
+        ensure!(
+            !has_oauth,
+            "{} is live with OAuth, which this deploy would take off; give --env oauth (in CI, \
+             set DEPLOY_ENV to oauth), or --env '' to go back to the default",
+            self.target.worker
+        );
+        Ok(())
     }
 
     fn push(&self) -> Result<()> {
