@@ -37,11 +37,6 @@ pub(crate) struct Client {
 }
 
 impl Endpoint {
-    /// Completes a handshake with the scope's token.
-    pub fn check(&self, scope: Scope) -> Result<()> {
-        Client::connect(self, scope).map(drop)
-    }
-
     /// The `DEPLOY_ID` of whatever answers on a new connection. No token is sent.
     pub fn deploy_id(&self) -> Result<Option<String>> {
         let headers = self.greet()?;

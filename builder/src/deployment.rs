@@ -87,7 +87,7 @@ impl Deployment {
     }
 
     /// The deployment with exactly this endpoint. Its tokens go nowhere else.
-    pub fn at(url: &str) -> Option<Self> {
+    pub(crate) fn at(url: &str) -> Option<Self> {
         let entries = fs::read_dir(home()).ok()?.flatten();
         let mut all = entries.map(|entry| Self {
             folder: entry.path(),

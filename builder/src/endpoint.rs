@@ -16,10 +16,9 @@ pub struct Endpoint {
 
 /// A token and where it was found, which is all that a message may say of it.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Token {
     pub secret: String,
-    pub source: String,
+    pub(crate) source: String,
 }
 
 impl Token {

@@ -64,7 +64,6 @@ pub fn section_name(file_stem: &str) -> Result<String, SectionNameError> {
 
 /// Why a text cannot name a section.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum SectionNameError {
     Empty,
     /// Its length in bytes.

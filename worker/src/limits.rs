@@ -5,11 +5,11 @@ pub const REQUEST_BYTES: usize = 1 << 20;
 /// The largest note, in bytes of UTF-8.
 pub const NOTE_BYTES: usize = 64 << 10;
 /// The longest `server` of a note, in Unicode scalar values.
-pub const SERVER_CHARS: usize = 200;
+pub(crate) const SERVER_CHARS: usize = 200;
 /// The most tags on a note.
-pub const TAGS: usize = 32;
+pub(crate) const TAGS: usize = 32;
 /// The longest tag, in Unicode scalar values.
-pub const TAG_CHARS: usize = 100;
+pub(crate) const TAG_CHARS: usize = 100;
 
 /// The longest context that Claude Code is asked to show its model. It allows no more.
 pub const RESULT_CHARS: usize = 500_000;
@@ -18,10 +18,10 @@ pub const RESULT_CHARS: usize = 500_000;
 pub const DEFAULT_PAGE_ENTRIES: usize = 200;
 /// The most bytes of JSON in that reply, unless a single entry is larger. With the advice after
 /// it, that is under the 40,000 characters past which Gemini CLI cuts a result.
-pub const DEFAULT_PAGE_BYTES: usize = 39_000;
+pub(crate) const DEFAULT_PAGE_BYTES: usize = 39_000;
 /// As [`DEFAULT_PAGE_ENTRIES`], for a caller who gives a `limit`.
 pub const PAGE_ENTRIES: usize = 1000;
-/// As [`DEFAULT_PAGE_BYTES`], for a caller who gives a `limit`.
+/// As `DEFAULT_PAGE_BYTES`, for a caller who gives a `limit`.
 pub const PAGE_BYTES: usize = 1 << 20;
 
 /// The most messages in a batch.

@@ -83,7 +83,6 @@ pub trait Body: Send {
 
 /// Why a body could not be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum BodyError {
     TooLarge,
     Interrupted,
