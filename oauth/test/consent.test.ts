@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { EventEmitter, once } from "node:events";
-import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { after, afterEach, test } from "node:test";
@@ -14,7 +13,6 @@ import type { Page, Route } from "playwright-core";
 import {
   App,
   call,
-  GRANT_FILE,
   launchBrowser,
   MCP_URL,
   postToken,
@@ -109,7 +107,6 @@ test("the official client signs in, reads the context and is refused the journal
   const renewed = await (await refresh(client_id, app.grant?.refresh_token ?? "")).json();
   assert.equal(renewed.scope, "context:read");
   assert.ok(!(await resultOf(call(renewed.access_token, "get_meta"))).isError);
-  writeFileSync(GRANT_FILE, JSON.stringify({ client_id, ...renewed }));
 });
 
 test("only the read token approves, and a mistake can be corrected", async () => {

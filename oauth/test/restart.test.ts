@@ -1,4 +1,4 @@
-// Runs after consent.test.ts, on the same state, with the two secrets equal.
+// Runs after grant.ts, on the same state, with the two secrets equal.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";

@@ -12,7 +12,7 @@ import { type Browser, chromium } from "playwright-core";
 
 function setting(name: string): string {
   const value = process.env[name];
-  if (!value) throw new Error(`${name} is not set. Run these tests with: cargo test -p e2e oauth`);
+  if (!value) throw new Error(`${name} is not set. tests/e2e/oauth.rs runs these tests.`);
   return value;
 }
 

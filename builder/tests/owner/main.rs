@@ -3,15 +3,16 @@
 mod build;
 mod comments;
 mod connect;
+mod evidence;
 mod files_as_saved;
 mod init;
 mod install;
 mod keeping;
 mod mishaps;
+mod native;
 mod private;
 mod promote;
 mod properties;
-mod real_clients;
 mod secrets;
 mod served;
 mod terminal;

@@ -1,10 +1,10 @@
-//! A full disk, another build or push at the same time, Ctrl-C, and a locked local KV.
+//! A full disk, another build at the same time, and Ctrl-C.
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use context_kernel::Artifacts;
-use xtask::{Process, root};
+use xtask::Process;
 
 use crate::workdir::{BINARY, Workdir};
 
@@ -74,42 +74,4 @@ fn an_interrupted_push_leaves_no_copy_of_the_context_and_no_lock() {
         fs::remove_file(workdir.path("interrupted")).unwrap();
         assert_eq!(workdir.path("tmp").read_dir().unwrap().count(), 0);
     }
-}
-
-#[test]
-fn a_push_waits_for_another_and_explains_a_locked_local_kv() {
-    xtask::setup("node").unwrap();
-    let (first, second) = (
-        Workdir::with(&[("both.md", b"first"), ("first.md", b"only first")]),
-        Workdir::with(&[("both.md", b"second"), ("second.md", b"only second")]),
-    );
-    // One checkout leaves the place to wrangler, and the other names it.
-    first.write(
-        "wrangler.toml",
-        fs::read(root().join("wrangler.toml")).unwrap(),
-    );
-    let config = format!("--config={}", first.path("wrangler.toml").display());
-    let state = format!("--persist-to={}", first.path(".wrangler/state").display());
-    let push = ["push", "--local", &config, &state];
-
-    let mut running = Process::spawn(first.command(BINARY).args(&push[..2])).unwrap();
-    running.wait_for_text("Built 2 sections").unwrap();
-    let waited = [
-        "Waiting for another push",
-        "text of both, first in",
-        "Removed first.",
-    ];
-    second.run(&push).exits(0).says(&waited);
-    running.wait_for_text("Published 2 sections").unwrap();
-
-    const LOCK_ALL: &str = r#"
-        const held = fs.globSync(".wrangler/state/**/*.sqlite").map((file) => new (require("node:sqlite").DatabaseSync)(file));
-        for (const database of held) database.exec("BEGIN EXCLUSIVE");
-        console.log("locked");
-        setInterval(() => held, 1000);"#;
-    let mut holder = Process::spawn(first.command("node").args(["-e", LOCK_ALL])).unwrap();
-    holder.wait_for_text("locked").unwrap();
-    let ran = second.run(&push).exits(1);
-    ran.says(&["keeps the local KV locked"])
-        .never_says("SQLITE");
 }

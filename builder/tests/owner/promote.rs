@@ -1,12 +1,13 @@
-//! `promote` over a journal of 5,000 notes in the real Worker, piped and in a real terminal.
+//! `promote` over a journal of 5,000 notes, piped and in a real terminal.
 
 use context_kernel::Pair;
+use faithful_kv::calls::WRITE_TOKEN;
 use jiff::{SignedDuration, Timestamp};
 use kernel_worker::keys::{self, JournalEntry};
 use serde_json::Value;
 use ulid::Ulid;
-use xtask::{Kernel, output_of, wrangler};
 
+use crate::native::NativeKernel;
 use crate::terminal::Terminal;
 use crate::workdir::{BINARY, Workdir};
 
@@ -47,14 +48,9 @@ fn note(number: usize) -> Pair {
     }
 }
 
-fn store(kernel: &Kernel, workdir: &Workdir, notes: &[Pair]) {
-    workdir.write("notes.json", serde_json::to_vec(notes).unwrap());
-    let mut put = wrangler().unwrap();
-    put.args(["kv", "bulk", "put"])
-        .arg(workdir.path("notes.json"));
-    put.args(["--local", "--binding", keys::BINDING, "--persist-to"])
-        .arg(&kernel.state);
-    output_of(&mut put).unwrap();
+fn store(kernel: &NativeKernel, number: usize) {
+    let Pair { key, value } = note(number);
+    kernel.kv.insert(key, value);
 }
 
 fn listed(workdir: &Workdir, flags: &str) -> Vec<String> {
@@ -71,15 +67,11 @@ fn listed(workdir: &Workdir, flags: &str) -> Vec<String> {
 
 #[test]
 fn five_thousand_notes() {
-    let kernel = Kernel::builder().unseeded().start().unwrap();
+    let kernel = NativeKernel::start();
     let workdir = Workdir::with(&[("goals.md", b"goals"), ("profile.md", b"profile")]);
     workdir.write(".context-kernel/dev/url", &kernel.url);
-    workdir.write(".context-kernel/dev/write-token", &kernel.write_token);
-    store(
-        &kernel,
-        &workdir,
-        &(1..=NOTES).map(note).collect::<Vec<_>>(),
-    );
+    workdir.write(".context-kernel/dev/write-token", WRITE_TOKEN);
+    (1..=NOTES).for_each(|number| store(&kernel, number));
 
     filters_choose_notes(&workdir);
     a_note_stays_text(&workdir);
@@ -88,7 +80,7 @@ fn five_thousand_notes() {
     assert!(before == workdir.content());
 
     // A note that arrives late is older than all that were reviewed.
-    store(&kernel, &workdir, &[note(0)]);
+    store(&kernel, 0);
     assert_eq!(listed(&workdir, ""), ["note 0.", "note 2."]);
     let all = listed(&workdir, "--include-reviewed --include-harness");
     assert_eq!((all.len(), &*all[NOTES]), (NOTES + 1, "note 5000."));

@@ -1,57 +1,56 @@
 //! `push --local` and `status`, against the real Worker.
 
-use xtask::{Kernel, free_port, root};
+use xtask::{Kernel, Process, free_port, root};
 
-use crate::workdir::Workdir;
+use crate::workdir::{BINARY, Workdir};
 
 #[test]
-fn status_follows_edits_and_a_push_settles_them() {
+fn two_pushes_take_turns_and_status_follows_them() {
     let kernel = Kernel::builder().unseeded().start().unwrap();
-    let workdir = Workdir::with(&[
+    let first = Workdir::with(&[
         ("kept.md", b"kept"),
         ("edited.md", b"old"),
-        ("r\u{e9}sum\u{e9}.md", b"private"),
+        ("r\u{e9}sum\u{e9}.md", b"hush"),
     ]);
-    workdir.write(".context-kernel/dev/url", &kernel.url);
-    workdir.write(".context-kernel/dev/read-token", &kernel.read_token);
+    let workdir = Workdir::with(&[
+        ("kept.md", b"kept"),
+        ("edited.md", b"new"),
+        ("added.md", b"added"),
+        ("r\u{e9}sum\u{e9}.md", b"---\nprivate: true\n---\nhush"),
+    ]);
+    for checkout in [&first, &workdir] {
+        checkout.write(".context-kernel/dev/url", &kernel.url);
+        checkout.write(".context-kernel/dev/read-token", &kernel.read_token);
+    }
     let config = format!("--config={}", root().join("wrangler.toml").display());
-    let push = ["push", "--local", &config];
-    // As `./just dev` was given it.
-    let state = [("STATE_DIR", kernel.state.to_str().unwrap())];
-
+    let state = format!("--persist-to={}", kernel.state.display());
+    let push = ["push", "--local", &config, &state];
     workdir.run(&["status"]).exits(3).says(&["push"]);
-    workdir
-        .run_with(&push, &state)
-        .exits(0)
-        .says(&["Published 3 sections to the local KV, not to Cloudflare"]);
-    workdir
-        .run(&["status"])
-        .exits(0)
-        .says(&["It matches content: 3 sections"]);
 
-    workdir.write("content/edited.md", "new");
-    workdir.write("content/added.md", "added");
-    workdir.write("content/résumé.md", "---\nprivate: true\n---\nprivate");
-    let dry_run = workdir
-        .run_with(&[&push[..], &["--dry-run"]].concat(), &state)
-        .exits(0);
-    dry_run.says(&["would delete section:résumé:md"]);
+    let mut running = Process::spawn(first.command(BINARY).args(push)).unwrap();
+    running.wait_for_text("Built 3 sections").unwrap();
+    // The second names the place as `./just dev` takes it.
+    let second = workdir.run_with(&push[..3], &[("STATE_DIR", kernel.state.to_str().unwrap())]);
+    second.exits(0).says(&[
+        "Waiting for another push",
+        "résumé.md is left out",
+        "Saved the published text of edited, résumé in",
+        "Removed résumé.",
+    ]);
+    let published = "Published 3 sections to the local KV, not to Cloudflare";
+    running.wait_for_text(published).unwrap();
+    let ran = workdir.run(&["status", &kernel.server.url("")]).exits(0);
+    ran.says(&["It matches content: 3 sections"]);
+
+    let dry_run = first.run(&[&push[..], &["--dry-run"]].concat()).exits(0);
+    dry_run.says(&["would delete section:added:md"]);
     let differences = [
-        "not published   added",
+        "not published   résumé",
         "changed         edited",
-        "only on server  résumé",
+        "only on server  added",
     ];
-    workdir
-        .run(&["status", &kernel.url])
-        .exits(1)
-        .says(&differences)
-        .never_says("kept");
-
-    workdir
-        .run_with(&push, &state)
-        .exits(0)
-        .says(&["Removed résumé."]);
-    workdir.run(&["status", &kernel.server.url("")]).exits(0);
+    let ran = first.run(&["status", &kernel.url]).exits(1);
+    ran.says(&differences).never_says("kept");
 
     let status = |url: &str, token| {
         workdir

@@ -1,3 +1,4 @@
 //! The slow proofs, which `./just evidence` runs.
 
+mod oauth;
 mod public_servers;

@@ -20,10 +20,7 @@ fn notes_that_the_index_lost_reappear_and_nothing_is_rewritten() {
     core.set_index(&indexed);
     let before = core.kv.contents();
 
-    assert_eq!(
-        ids(&core.list_all(json!({}))),
-        planted
-    );
+    assert_eq!(ids(&core.list_all(json!({}))), planted);
     assert_eq!(
         ids(&core.call("list_journal", json!({ "limit": 15 })).entries()),
         planted[285..]

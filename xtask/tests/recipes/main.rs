@@ -2,8 +2,8 @@
 
 mod checkout;
 mod cloudflare;
+mod conform;
 mod deploy;
-mod local;
+mod evidence;
 mod production;
 mod push;
-mod smoke;

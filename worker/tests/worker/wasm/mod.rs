@@ -1,14 +1,12 @@
 //! The real Wasm build and a real KV binding, under one `wrangler dev`.
 
-mod memory;
+mod evidence;
 mod server;
 
-use faithful_kv::calls::list_all;
-use faithful_kv::{SystemHost, curated_pairs};
+use faithful_kv::curated_pairs;
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 use kernel_worker::limits::{NOTE_BYTES, REQUEST_BYTES};
-use kernel_worker::{Host, keys};
 use serde_json::{Value, json};
 
 use self::server::Worker;
@@ -26,8 +24,6 @@ async fn the_real_build_under_wrangler_dev() {
     refusals_never_reach_kv(&worker).await;
     a_large_body_is_refused_unbuffered(&worker).await;
     fifty_concurrent_appends_are_all_listed(&worker).await;
-    large_stores_take_few_operations(&worker).await;
-    memory::stays_in_budget_at_the_limits(&worker).await;
 }
 
 async fn the_adapter_carries_headers_and_unicode(worker: &Worker) {
@@ -194,59 +190,4 @@ async fn fifty_concurrent_appends_are_all_listed(worker: &Worker) {
         .map(|entry| (entry.id, entry.note))
         .collect();
     assert_eq!(listed, acknowledged);
-}
-
-async fn large_stores_take_few_operations(worker: &Worker) {
-    let names: Vec<String> = (SECTIONS.len()..100).map(|n| format!("s{n}")).collect();
-    worker
-        .seed(
-            names
-                .iter()
-                .map(|name| (keys::section_key(name), name.clone()))
-                .collect(),
-        )
-        .await;
-    let sections = worker.call("list_sections", json!({})).await;
-    assert_eq!(sections.answer().json().as_array().unwrap().len(), 100);
-    assert!(sections.number("x-kv-operations") <= 3);
-
-    // Another implementation's journal: a note an hour, of which its index lost every third.
-    let now = SystemHost.now_ms();
-    let entry = |n: usize| stored_entry(now - (10_000 - n as u64) * 3_600_000, n, "old");
-    let (old, values): (Vec<_>, Vec<_>) = (0..10_000).map(entry).unzip();
-    let index: Vec<_> = old.chunks(3).flat_map(|three| &three[1..]).collect();
-    worker
-        .seed(
-            old.iter()
-                .map(|id| keys::journal_key(id))
-                .zip(values)
-                .collect(),
-        )
-        .await;
-
-    let newest = worker.call("list_journal", json!({ "limit": 100 })).await;
-    let newest = ids(&newest.answer().entries());
-    assert_eq!(newest[..49], old[9951..]);
-    for index in [
-        json!([index, newest[49..].iter().collect()].concat()),
-        json!("damaged"),
-    ] {
-        worker
-            .seed(vec![(keys::JOURNAL_INDEX.into(), index.to_string())])
-            .await;
-        let ten = worker.call("list_journal", json!({ "limit": 10 })).await;
-        assert_eq!(ids(&ten.answer().entries()), newest[90..]);
-        println!(
-            "list_journal(limit: 10): {} operations",
-            ten.number("x-kv-operations")
-        );
-        assert!(ten.number("x-kv-operations") <= 15);
-        if index.is_array() {
-            let page = async |it| worker.call("list_journal", it).await.answer();
-            assert_eq!(
-                ids(&list_all(json!({}), page).await),
-                [&old, &newest[49..]].concat()
-            );
-        }
-    }
 }

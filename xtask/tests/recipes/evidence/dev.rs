@@ -1,4 +1,4 @@
-//! `./just conform` and `./just dev`.
+//! `./just dev`.
 
 use std::fs::{self, File};
 use std::net::TcpStream;
@@ -7,7 +7,6 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::Value;
 use xtask::free_port;
 
 use crate::checkout::Checkout;
@@ -47,27 +46,6 @@ fn eventually(holds: impl Fn() -> bool) {
         assert!(Instant::now() < deadline, "it never happened");
         thread::sleep(Duration::from_millis(100));
     }
-}
-
-#[test]
-fn conform_passes_with_every_kernel_case_run_and_leaves_nothing() {
-    let cloudflare = Cloudflare::start();
-    let checkout = Checkout::new(&cloudflare);
-    fs::create_dir(checkout.path("tmp")).unwrap();
-    let mut conform = checkout.just("conform --strict --report json=report.json");
-    checkout.check(conform.env("TMPDIR", checkout.path("tmp")), 0, &[]);
-
-    let report: Value =
-        serde_json::from_slice(&fs::read(checkout.path("report.json")).unwrap()).unwrap();
-    let cases = report["cases"].as_array().unwrap().iter();
-    let kernel: Vec<_> = cases
-        .filter(|it| it["id"].as_str().unwrap().starts_with("kernel/"))
-        .collect();
-    assert!(kernel.len() >= 40);
-    for case in kernel {
-        assert_eq!(case["outcome"], "pass", "{case}");
-    }
-    assert_eq!(fs::read_dir(checkout.path("tmp")).unwrap().count(), 0);
 }
 
 #[test]

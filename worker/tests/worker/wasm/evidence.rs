@@ -1,5 +1,6 @@
-//! The inputs that take the most memory, each within its limit.
+//! Large stores, and the inputs that take the most memory. Filling KV takes most of the time.
 
+use faithful_kv::calls::list_all;
 use faithful_kv::{SystemHost, curated_pairs};
 use kernel_worker::limits::NOTE_BYTES;
 use kernel_worker::{Host, keys};
@@ -12,7 +13,66 @@ use crate::support::*;
 /// Half of an isolate's 128 MB. The rest is for JavaScript's side of each copy.
 const WASM_BUDGET: usize = 64_000_000;
 
-pub async fn stays_in_budget_at_the_limits(worker: &Worker) {
+#[tokio::test]
+async fn the_real_build_at_its_limits() {
+    let state = tempfile::tempdir().unwrap();
+    let worker = Worker::start(state.path());
+    worker.seed(curated_pairs(&SECTIONS)).await;
+
+    large_stores_take_few_operations(&worker).await;
+    memory_stays_in_budget(&worker).await;
+}
+
+async fn large_stores_take_few_operations(worker: &Worker) {
+    let names: Vec<String> = (SECTIONS.len()..100).map(|n| format!("s{n}")).collect();
+    worker
+        .seed(
+            names
+                .iter()
+                .map(|name| (keys::section_key(name), name.clone()))
+                .collect(),
+        )
+        .await;
+    let sections = worker.call("list_sections", json!({})).await;
+    assert_eq!(sections.answer().json().as_array().unwrap().len(), 100);
+    assert!(sections.number("x-kv-operations") <= 3);
+
+    // Another implementation's journal: a note an hour, of which its index lost every third.
+    let now = SystemHost.now_ms();
+    let entry = |n: usize| stored_entry(now - (10_000 - n as u64) * 3_600_000, n, "old");
+    let (old, values): (Vec<_>, Vec<_>) = (0..10_000).map(entry).unzip();
+    let index: Vec<_> = old.chunks(3).flat_map(|three| &three[1..]).collect();
+    worker
+        .seed(
+            old.iter()
+                .map(|id| keys::journal_key(id))
+                .zip(values)
+                .collect(),
+        )
+        .await;
+
+    let newest = worker.call("list_journal", json!({ "limit": 100 })).await;
+    let newest = ids(&newest.answer().entries());
+    assert_eq!(newest, old[9900..]);
+    for index in [json!(index), json!("damaged")] {
+        worker
+            .seed(vec![(keys::JOURNAL_INDEX.into(), index.to_string())])
+            .await;
+        let ten = worker.call("list_journal", json!({ "limit": 10 })).await;
+        assert_eq!(ids(&ten.answer().entries()), newest[90..]);
+        println!(
+            "list_journal(limit: 10): {} operations",
+            ten.number("x-kv-operations")
+        );
+        assert!(ten.number("x-kv-operations") <= 15);
+        if index.is_array() {
+            let page = async |it| worker.call("list_journal", it).await.answer();
+            assert_eq!(ids(&list_all(json!({ "limit": 10_000 }), page).await), old);
+        }
+    }
+}
+
+async fn memory_stays_in_budget(worker: &Worker) {
     let check = |what: &str, reply: &Reply| {
         let bytes = reply.number("x-wasm-bytes");
         println!("Wasm memory after {what}: {:.1} MB", bytes as f64 / 1e6);

@@ -1,0 +1,4 @@
+//! The slow proofs.
+
+mod real_clients;
+mod round_trip;
