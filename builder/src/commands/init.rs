@@ -93,7 +93,7 @@ fn import(file: &Path) -> Result<Vec<Section>> {
 fn create(folder: &Path, sections: &[Section]) -> Result<()> {
     let parent = folder.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(parent)?;
-    let draft = files::draft_folder(parent, ".init-")?;
+    let draft = files::draft_folder(parent, "init-")?;
     write_sections(draft.path(), sections)?;
     Content::read(draft.path())?;
     Ok(fs::rename(draft.path(), folder)?)

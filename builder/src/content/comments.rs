@@ -148,7 +148,9 @@ impl<'a> Scan<'a> {
         let on_the_line = later.partition_point(|it| *it < at + 2 + after.len());
         match before.chars().next_back() {
             Some('0'..='9') if !after.starts_with(char::is_alphanumeric) => on_the_line % 2 == 0,
-            Some(last) if !last.is_whitespace() => on_the_line == 0 && later.len() % 2 == 0,
+            Some(last) if !last.is_whitespace() => {
+                on_the_line == 0 && later.len().is_multiple_of(2)
+            }
             _ => false,
         }
     }

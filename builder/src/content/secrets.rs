@@ -40,10 +40,11 @@ static URL_PASSWORD: LazyLock<Regex> =
 /// `NAME=value` or `name: value`, through the quotes and emphasis round either.
 static SETTING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?i) (?: (?<password> pass(?:word|wd|phrase) | _pass | _pwd? )
+        r#"(?i) (?<name> (?<password> pass(?:word|wd|phrase) | _pass | _pwd? )
                   | (?<secret> (?:api|access|secret|private|signing|encryption|master)[_\ -]?key
                       | secret(?:_access_key)? | token )
                   | key )
+           (?: _(?:prod|production|staging|dev|test|live|[0-9]+) )?
            (?<suffix> (?:[_-][a-z0-9]+)+ )? [*"'`]* (?<sign> [\ \t]*[:=][*\ \t]* ) `?
            (?: " (?<quoted>[^"\n]+) " | ' (?<single>[^'\n]+) ' | ["']? (?<value>[^\s"'`]+) )
            (?<last> [`\ \t]*$ )?"#,
@@ -54,22 +55,22 @@ static SETTING: LazyLock<Regex> = LazyLock::new(|| {
 static STAND_IN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^(?: [<{\[(=>] | \$[({] | \$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|env:\w+)$ | %\w+%?$
-             | [~.]+/ | /[a-z0-9_./-]+$ | [a-z]+:// | \*+$ )
+             | [~.]+/ | /[a-z0-9_./-]+$ | [a-z]+:// | \*+$
+             | [A-Z_]+_(?:KEY|TOKEN|SECRET|PASSWORD)$ | (?:os|process)\.(?:get)?env )
           | \.\.\. | \xE2\x80[\xA6\xA2] | \*\*\* | (?i: x{5} | (?:\b|_)your[_a-z-]*$ | [_-]here$ )",
     )
 });
 
 /// A value that is made of these alone names a secret, or a kind of one, and is none.
-const PLAIN_WORDS: &str = "1password a access api argon2 argon2id base64 bearer change changeme db \
+const PLAIN_WORDS: &str = "1password a access api argon2 argon2id auth base64 bearer change changeme db \
     example false id key me new nil none null oauth2 optional pass passwd password placeholder pw \
     pwd redacted replace required secret sha256 some str string the todo token true undefined unset \
     user value xxx xxxx";
 
-/// A call, an index, a member or a constant, as code gives one for a value.
+/// A call, an index, a member or an argument, as code gives one for a value.
 static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^[A-Za-z_]+ (?: (?:(?:\.|::)[A-Za-z_]+)* [(\[] | (?:\.[A-Za-z_]+)+ !?$ )
-            | ^[A-Z_]+_(?:KEY|TOKEN|SECRET|PASSWORD)$",
+        r"^[A-Za-z_]+ (?: (?:(?:\.|::)[A-Za-z_]+)* [(\[] | (?:\.[A-Za-z_]+)+ [!,;)]*$ | [,)]+$ )",
     )
 });
 
@@ -139,29 +140,36 @@ fn is_secret_setting(found: &Captures) -> bool {
     let written = ["quoted", "single", "value"].map(|name| part(found, name));
     let written = written.concat();
     let value = written.trim_end_matches(['.', ',', ';', ':', ')', '}']);
-    let is_code = !is_quoted && EXPRESSION.is_match(value.as_bytes());
-    if is_code || is_stand_in(&written) || is_stand_in(value) {
+    let is_variable = !part(found, "name").contains(char::is_lowercase);
+    let may_be_code = !(is_quoted || is_variable && sign == "=");
+    if is_stand_in(&written)
+        || is_stand_in(value)
+        || (may_be_code && EXPRESSION.is_match(written.as_bytes()))
+    {
         return false;
     }
 
     let is_word = !value.contains(' ');
     let is_mixed = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
     // A name, such as `release-2026-01`, has no long stretch between its separators.
-    let longest = value
-        .split([' ', '-', '_', '/', '.', ':'])
-        .map(str::len)
-        .max();
-    let is_random = is_mixed && value.len() >= 16 && longest >= Some(12);
-    if !has("password") && !has("secret") {
-        return is_random && sign.contains('=');
-    }
-    if is_random || has("suffix") {
-        return is_random;
-    }
+    let stretches = value.split([' ', '-', '_', '/', '.', ':']);
+    let longest = stretches.map(str::len).max().unwrap_or(0);
+    let is_random = is_mixed && value.len() >= 16 && longest >= 12;
     let is_assigned = sign == "=" || (is_quoted && (is_word || sign.contains('=')));
-    let is_listed = is_word && is_mixed && (has("last") || has("password"));
-    let shortest = if is_assigned && has("password") { 4 } else { 6 };
-    (is_assigned || is_listed || longest >= Some(20)) && value.len() >= shortest
+    if has("suffix") || !(has("password") || has("secret")) {
+        is_random && (sign.contains('=') || has("password") || has("secret"))
+    } else if has("password") {
+        // In a sentence, a word such as `12-character` may follow.
+        let is_listed = match has("last") {
+            true => is_mixed || is_variable || (sign.contains('=') && !value.contains('_')),
+            false => is_mixed && !value.contains('-'),
+        };
+        is_random || (is_assigned && value.len() >= 4) || (is_listed && is_word && value.len() >= 6)
+    } else {
+        let is_count = value.parse::<u32>().is_ok();
+        let is_listed = longest >= if is_mixed { 10 } else { 20 };
+        is_listed || (is_assigned && !is_count && value.len() >= 6)
+    }
 }
 
 fn is_stand_in(value: &str) -> bool {
