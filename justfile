@@ -8,7 +8,7 @@ xtask := run + " xtask"
 # The tests mostly wait for servers, so more of them run than there are cores.
 nextest := "NEXTEST_TEST_THREADS=${NEXTEST_TEST_THREADS:-$((2 * " + num_cpus() + "))} cargo nextest run --workspace --locked"
 
-test_tools := "nextest node python linters chromium tmux pinned ai-clients wasm"
+test_tools := "nextest node python linters chromium tmux wasm"
 
 [private]
 default:
@@ -19,11 +19,11 @@ default:
 conform *flags:
     @{{ xtask }} conform "$@"
 
-# Format check, lints, and every unit, snapshot, mutant and end-to-end test
+# Format check, lints, and the unit, snapshot, mutant and end-to-end tests
 test:
-    @# These pipes carry nothing. They run both sides at once, and unlike `&` they heed Ctrl-C.
+    @# These pipes carry nothing. They run all sides at once, and unlike `&` they heed Ctrl-C.
     scripts/setup {{ test_tools }} | just lint
-    scripts/build-worker worker | scripts/build-worker council
+    scripts/build-worker worker | scripts/build-worker council | cargo test --workspace --locked --no-run --quiet
     {{ nextest }}
     @# With no example to run, rustdoc would still take seconds for each library.
     if git grep -qE '^ *//[/!] ```' -- '*.rs'; then cargo test --workspace --locked --doc; fi

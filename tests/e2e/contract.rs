@@ -61,31 +61,6 @@ fn objections(url: &str, contract: &str) -> Vec<String> {
 }
 
 #[test]
-fn a_short_contract_finds_each_planted_fault_and_passes_once_they_are_fixed() {
-    assert!(
-        fs::read_to_string(xtask::root().join(CONTRACT))
-            .unwrap()
-            .lines()
-            .count()
-            < 30
-    );
-    let (stored, lost) = (
-        "fail contract/validation/no-trace",
-        "fail contract/writes/concurrent",
-    );
-    for (faults, expected) in [
-        (&[Fault::WriteBeforeValidate][..], &[stored, NO_HINT][..]),
-        (&[Fault::LostWrite], &[lost, NO_HINT]),
-        (&[], &[NO_HINT]),
-    ] {
-        let server = sdk_servers::notes(faults).unwrap();
-        let mut objections = objections(&server.url("/mcp"), CONTRACT);
-        objections.retain(|it| !is_not_for_a_log(it));
-        assert_eq!(objections, expected);
-    }
-}
-
-#[test]
 fn a_draft_calls_nothing_until_it_is_uncommented_and_then_needs_only_a_real_key() {
     let server = sdk_servers::notes(&[]).unwrap();
     let (url, file) = (server.url("/mcp"), tempfile::NamedTempFile::new().unwrap());
@@ -127,4 +102,33 @@ fn is_not_for_a_log(objection: &str) -> bool {
     ["entity", "calls", "reads"]
         .iter()
         .any(|family| objection.starts_with(&format!("skip contract/{family}/")))
+}
+
+mod evidence {
+    use super::*;
+
+    #[test]
+    fn a_short_contract_finds_each_planted_fault_and_passes_once_they_are_fixed() {
+        assert!(
+            fs::read_to_string(xtask::root().join(CONTRACT))
+                .unwrap()
+                .lines()
+                .count()
+                < 30
+        );
+        let (stored, lost) = (
+            "fail contract/validation/no-trace",
+            "fail contract/writes/concurrent",
+        );
+        for (faults, expected) in [
+            (&[Fault::WriteBeforeValidate][..], &[stored, NO_HINT][..]),
+            (&[Fault::LostWrite], &[lost, NO_HINT]),
+            (&[], &[NO_HINT]),
+        ] {
+            let server = sdk_servers::notes(faults).unwrap();
+            let mut objections = objections(&server.url("/mcp"), CONTRACT);
+            objections.retain(|it| !is_not_for_a_log(it));
+            assert_eq!(objections, expected);
+        }
+    }
 }

@@ -44,38 +44,42 @@ async fn judge(url: &str, settle: u64, adjust: impl FnOnce(&mut SignIn)) -> Resu
 }
 
 #[test]
-fn our_worker_in_chromium() -> Result<()> {
-    setup("chromium")?;
-    let kernel = Kernel::builder().env("oauth").start()?;
-    let mut approve = tool("node");
-    approve
-        .arg(root().join("oauth/test/approve.ts"))
-        .env("GRANT_FILE", "unused");
-    approve.envs([
-        ("MCP_URL", &kernel.url),
-        ("READ_TOKEN", &kernel.read_token),
-        ("WRITE_TOKEN", &kernel.write_token),
-    ]);
-    insta::assert_snapshot!(judge(&kernel.url, 0, |it| it.consent = Some(as_shell(&approve)))?);
-    Ok(())
-}
-
-#[test]
-fn oidc_provider() -> Result<()> {
-    let server = pinned::oidc_provider()?;
-    insta::assert_snapshot!(judge(&server.url("/mcp"), 3, |it| it.consent = Some(CURL.into()))?);
-    let as_a_machine = judge(&server.url("/mcp"), 3, |it| {
-        it.grant = GrantType::ClientCredentials;
-        it.client_id = Some("fake-machine".into());
-        it.client_secret = Some(Secret::new("fake-machine-secret"));
-    })?;
-    insta::assert_snapshot!("oidc_provider_as_a_machine", as_a_machine);
-    Ok(())
-}
-
-#[test]
 fn the_python_sdk() -> Result<()> {
     let server = serve(&mut python("python_oauth.py")?)?;
     insta::assert_snapshot!(judge(&server.url("/mcp"), 0, |it| it.consent = Some(CURL.into()))?);
     Ok(())
+}
+
+mod evidence {
+    use super::*;
+
+    #[test]
+    fn oidc_provider() -> Result<()> {
+        let server = pinned::oidc_provider()?;
+        insta::assert_snapshot!(judge(&server.url("/mcp"), 3, |it| it.consent = Some(CURL.into()))?);
+        let as_a_machine = judge(&server.url("/mcp"), 3, |it| {
+            it.grant = GrantType::ClientCredentials;
+            it.client_id = Some("fake-machine".into());
+            it.client_secret = Some(Secret::new("fake-machine-secret"));
+        })?;
+        insta::assert_snapshot!("oidc_provider_as_a_machine", as_a_machine);
+        Ok(())
+    }
+
+    #[test]
+    fn our_worker_in_chromium() -> Result<()> {
+        setup("chromium")?;
+        let kernel = Kernel::builder().env("oauth").start()?;
+        let mut approve = tool("node");
+        approve
+            .arg(root().join("oauth/test/approve.ts"))
+            .env("GRANT_FILE", "unused");
+        approve.envs([
+            ("MCP_URL", &kernel.url),
+            ("READ_TOKEN", &kernel.read_token),
+            ("WRITE_TOKEN", &kernel.write_token),
+        ]);
+        insta::assert_snapshot!(judge(&kernel.url, 0, |it| it.consent = Some(as_shell(&approve)))?);
+        Ok(())
+    }
 }

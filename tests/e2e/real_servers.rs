@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
-use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -75,23 +74,42 @@ fn assert_only_their_faults(sdk: &SdkServer, report: &Report) {
     assert_eq!(failed, backed, "{name}: {text}");
 }
 
-#[test]
-fn each_sdk_has_its_known_findings_and_none_that_blocks() -> Result<()> {
-    // Together, because most of the time goes on starting interpreters and on one idle stream.
-    let reports: Vec<_> = thread::scope(|scope| {
-        let runs: Vec<_> = SERVERS
-            .iter()
-            .map(|sdk| scope.spawn(|| judge(sdk)))
-            .collect();
-        runs.into_iter().map(|run| run.join().unwrap()).collect()
-    });
-    for (sdk, report) in SERVERS.iter().zip(reports) {
-        let report = report?;
-        assert_only_their_faults(sdk, &report);
-        let text = report.to_text();
-        assert_eq!(report.gate(), 0, "{}: {text}", sdk.name);
-        assert!(text.lines().count() <= 25, "{}: {text}", sdk.name);
-        insta::assert_snapshot!(sdk.name, findings(&report));
-    }
+fn assert_has_its_known_findings_and_none_that_blocks(name: &str) -> Result<()> {
+    let sdk = SERVERS
+        .iter()
+        .find(|sdk| sdk.name.replace('-', "_") == name);
+    let sdk = sdk.unwrap();
+    let report = judge(sdk)?;
+    assert_only_their_faults(sdk, &report);
+    let text = report.to_text();
+    assert_eq!(report.gate(), 0, "{text}");
+    assert!(text.lines().count() <= 25, "{text}");
+    insta::assert_snapshot!(sdk.name, findings(&report));
     Ok(())
+}
+
+macro_rules! servers {
+    ($($name:ident)*) => {
+        const TESTED: &[&str] = &[$(stringify!($name)),*];
+        $(
+            #[test]
+            fn $name() -> Result<()> {
+                assert_has_its_known_findings_and_none_that_blocks(stringify!($name))
+            }
+        )*
+    };
+}
+
+// One for each official SDK.
+servers! { typescript_v1_sessions_sse typescript_v2_stateless_sse python_sessions_sse rmcp_stateless_json }
+
+mod evidence {
+    use super::*;
+
+    #[test]
+    fn the_other_configurations() -> Result<()> {
+        let names = SERVERS.iter().map(|sdk| sdk.name.replace('-', "_"));
+        let mut others = names.filter(|name| !TESTED.contains(&name.as_str()));
+        others.try_for_each(|name| assert_has_its_known_findings_and_none_that_blocks(&name))
+    }
 }

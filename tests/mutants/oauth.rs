@@ -7,7 +7,7 @@ use conformance::report::Verdict;
 use conformance::suites::OAUTH as SUITE;
 use conformance::{Config, Revision};
 use mutants::mcp::correct::{OAUTH, SESSIONS};
-use mutants::oauth::{ALL, GRANTS, SHORT_LIVES, as_a_machine, outlasting_tokens, signing_in};
+use mutants::oauth::{ALL, FIVE_SECOND_LIVES, GRANTS, SHORT_LIVES, as_a_machine, signing_in};
 use mutants::{Layer, Server};
 use serde_json::json;
 
@@ -28,8 +28,12 @@ async fn passes(layers: &[Layer], adjust: fn(&mut Config)) -> BTreeSet<&'static 
 }
 
 #[tokio::test]
-async fn a_correct_server_passes_every_case_though_its_tokens_last_a_second() {
-    let mut passed = passes(&[SHORT_LIVES, GRANTS, OAUTH, SESSIONS], outlasting_tokens).await;
+async fn a_correct_server_passes_every_case_though_its_tokens_run_out() {
+    let mut passed = passes(&[FIVE_SECOND_LIVES, GRANTS, OAUTH, SESSIONS], |config| {
+        signing_in(config);
+        config.settle = Duration::from_secs(5);
+    })
+    .await;
     assert!(passed.contains("mcp/auth/wrong-token"));
     passed.extend(passes(&[GRANTS, OAUTH], as_a_machine).await);
     let others = SUITE

@@ -53,8 +53,8 @@ async fn check(layers: &[Layer], kind: Kind, at: u64, allow_writes: bool) -> (Re
 }
 
 /// For each kind, some requests of a run. Discovery is a few in hundreds, so it gets a share.
-fn places(random: &mut StdRng, requests: u64) -> Vec<(Kind, u64)> {
-    let runs = setting("TROUBLE_RUNS", 2);
+fn places(random: &mut StdRng, requests: u64, runs: u64) -> Vec<(Kind, u64)> {
+    let runs = setting("TROUBLE_RUNS", runs);
     let kinds = Kind::ALL.into_iter().filter(|kind| *kind != Kind::Nothing);
     let runs = kinds.flat_map(|kind| (0..runs).map(move |_| kind));
     runs.map(|kind| {
@@ -83,12 +83,16 @@ fn cleared(report: &Report) -> BTreeSet<(&str, Option<Revision>)> {
 
 #[tokio::test]
 async fn a_correct_server_is_never_red_and_is_green_only_if_all_was_tested() {
+    trouble_a_correct_server(1).await;
+}
+
+async fn trouble_a_correct_server(runs: u64) {
     let layers = [SESSIONS, SSE];
     let (calm, requests) = check(&layers, Kind::Nothing, 0, false).await;
     assert_eq!(calm.gate(), 0, "{}", calm.to_text());
 
     let mut random = StdRng::seed_from_u64(setting("TROUBLE_SEED", 1));
-    let runs = stream::iter(places(&mut random, requests)).map(async |(kind, at)| {
+    let runs = stream::iter(places(&mut random, requests, runs)).map(async |(kind, at)| {
         let (report, _) = check(&layers, kind, at, false).await;
         let context = format!("{kind:?} at request {at}:\n{}", report.to_text());
         assert!(
@@ -116,57 +120,68 @@ async fn a_correct_server_is_never_red_and_is_green_only_if_all_was_tested() {
     runs.buffer_unordered(RUNS_AT_ONCE).collect::<()>().await;
 }
 
-#[tokio::test]
-async fn trouble_at_a_write_is_no_finding() {
-    let (_, reads) = check(&[], Kind::Nothing, 0, false).await;
-    let (calm, requests) = check(&[], Kind::Nothing, 0, true).await;
-    assert_eq!(calm.gate(), 0, "{}", calm.to_text());
+mod evidence {
+    use super::*;
 
-    let mut random = StdRng::seed_from_u64(setting("TROUBLE_SEED", 1));
-    let places = places(&mut random, requests - reads).into_iter().step_by(2);
-    let runs = stream::iter(places).map(async |(kind, at)| {
-        // The writes follow all the reads but the few that disturb.
-        let at = reads + at - 40;
-        let (report, _) = check(&[], kind, at, true).await;
-        let context = format!("{kind:?} at request {at}:\n{}", report.to_text());
-        let is_whole = cleared(&report) == cleared(&calm);
-        assert!(
-            report.gate() == 3 || (report.gate() == 0 && is_whole),
-            "{context}"
-        );
-    });
-    runs.buffer_unordered(RUNS_AT_ONCE).collect::<()>().await;
-}
+    #[tokio::test]
+    async fn trouble_at_a_write_is_no_finding() {
+        let (_, reads) = check(&[], Kind::Nothing, 0, false).await;
+        let (calm, requests) = check(&[], Kind::Nothing, 0, true).await;
+        assert_eq!(calm.gate(), 0, "{}", calm.to_text());
 
-#[tokio::test]
-async fn a_faulty_server_is_never_green() {
-    let mutants = [
-        mutants::mcp::MUTANTS.concat(),
-        mutants::kernel::MUTANTS.concat(),
-    ]
-    .concat();
-    let faults = FAULTS.map(|id| {
-        *mutants
-            .iter()
-            .find(|it| it.caught_by.contains(&id))
-            .unwrap()
-    });
-    let (_, requests) = check(&[SESSIONS], Kind::Nothing, 0, false).await;
+        let mut random = StdRng::seed_from_u64(setting("TROUBLE_SEED", 1));
+        let places = places(&mut random, requests - reads, 2)
+            .into_iter()
+            .step_by(2);
+        let runs = stream::iter(places).map(async |(kind, at)| {
+            // The writes follow all the reads but the few that disturb.
+            let at = reads + at - 40;
+            let (report, _) = check(&[], kind, at, true).await;
+            let context = format!("{kind:?} at request {at}:\n{}", report.to_text());
+            let is_whole = cleared(&report) == cleared(&calm);
+            assert!(
+                report.gate() == 3 || (report.gate() == 0 && is_whole),
+                "{context}"
+            );
+        });
+        runs.buffer_unordered(RUNS_AT_ONCE).collect::<()>().await;
+    }
 
-    let mut random = StdRng::seed_from_u64(setting("TROUBLE_SEED", 1));
-    let places = places(&mut random, requests).into_iter();
-    let runs = stream::iter(places.map(|place| (place, faults.choose(&mut random).unwrap())));
-    let runs = runs.map(async |((kind, at), mutant)| {
-        let layers = [vec![SESSIONS], mutant.layers()].concat();
-        let writes = mutant.caught_by.contains(&"kernel/auth/reader-appends");
-        let (report, _) = check(&layers, kind, at, writes).await;
-        let may_be_unobserved = writes || kind == Kind::TokensExpire;
-        assert!(
-            report.gate() == 1 || (report.gate() == 3 && may_be_unobserved),
-            "{} with {kind:?} at request {at}:\n{}",
-            mutant.name,
-            report.to_text()
-        );
-    });
-    runs.buffer_unordered(RUNS_AT_ONCE).collect::<()>().await;
+    #[tokio::test]
+    async fn a_faulty_server_is_never_green() {
+        let mutants = [
+            mutants::mcp::MUTANTS.concat(),
+            mutants::kernel::MUTANTS.concat(),
+        ]
+        .concat();
+        let faults = FAULTS.map(|id| {
+            *mutants
+                .iter()
+                .find(|it| it.caught_by.contains(&id))
+                .unwrap()
+        });
+        let (_, requests) = check(&[SESSIONS], Kind::Nothing, 0, false).await;
+
+        let mut random = StdRng::seed_from_u64(setting("TROUBLE_SEED", 1));
+        let places = places(&mut random, requests, 2).into_iter();
+        let runs = stream::iter(places.map(|place| (place, faults.choose(&mut random).unwrap())));
+        let runs = runs.map(async |((kind, at), mutant)| {
+            let layers = [vec![SESSIONS], mutant.layers()].concat();
+            let writes = mutant.caught_by.contains(&"kernel/auth/reader-appends");
+            let (report, _) = check(&layers, kind, at, writes).await;
+            let may_be_unobserved = writes || kind == Kind::TokensExpire;
+            assert!(
+                report.gate() == 1 || (report.gate() == 3 && may_be_unobserved),
+                "{} with {kind:?} at request {at}:\n{}",
+                mutant.name,
+                report.to_text()
+            );
+        });
+        runs.buffer_unordered(RUNS_AT_ONCE).collect::<()>().await;
+    }
+
+    #[tokio::test]
+    async fn a_correct_server_is_never_red_in_more_runs() {
+        trouble_a_correct_server(2).await;
+    }
 }

@@ -1,4 +1,6 @@
 //! The slow proofs, which `./just evidence` runs.
 
+mod clients;
 mod oauth;
+mod other_kernel;
 mod public_servers;

@@ -34,62 +34,66 @@ pub(super) fn blocks(page: &str, language: &str) -> Vec<String> {
     events.windows(2).filter_map(code).collect()
 }
 
-fn assert_follows_the_verdict(job: &Job, mut runner: Command) {
-    let program = xtask::binary("mcp-conform").unwrap();
-    let path = runner
-        .get_envs()
-        .find(|(name, _)| *name == "PATH")
-        .and_then(|(_, path)| path)
-        .unwrap();
-    let path = env::join_paths(
-        [program.parent().unwrap().to_owned()]
-            .into_iter()
-            .chain(env::split_paths(path)),
-    );
-    runner.env("PATH", path.unwrap()).current_dir(job.path(""));
-    for (fault, code, words) in [
-        ("none", 0, "passed"),
-        ("indents", 1, "BREAKS mcp/stdio/one-line-each"),
-    ] {
-        let server =
-            sdk_servers::as_shell(sdk_servers::python("stdio_mutants.py").unwrap().arg(fault));
-        job.write(
-            "mcp-conform.toml",
-            format!("stdio = {server:?}\ncase = 'mcp/tools/list'\n"),
-        );
-        Ran::of(&mut runner).expect(code, &[words]);
-    }
-}
-
-#[test]
-fn pytest() {
-    xtask::setup("pinned").unwrap();
-    let job = Job::new();
-    job.write("test_server.py", &blocks("in-your-tests.md", "python")[0]);
-    let mut python = xtask::tool(xtask::root().join(".tools/python/bin/python"));
-    python
-        .env("PYTHONPATH", xtask::root().join(".tools/pinned/pytest"))
-        .args(["-m", "pytest"]);
-    assert_follows_the_verdict(&job, python);
-}
-
-#[test]
-fn vitest() {
-    let mut vitest = sdk_servers::pinned::npm_program("vitest").unwrap();
-    let job = Job::new();
-    job.write("server.test.mjs", &blocks("in-your-tests.md", "js")[0]);
-    symlink(
-        xtask::root().join(".tools/pinned/node_modules"),
-        job.path("node_modules"),
-    )
-    .unwrap();
-    vitest.args(["run", "--no-cache"]);
-    assert_follows_the_verdict(&job, vitest);
-}
-
 /// `cargo test` compiles the example.
 #[test]
 fn the_guide_shows_the_example_suite_whole() {
     let example = include_str!("../../../conformance/examples/greetings.rs");
     assert_eq!(blocks("writing-a-suite.md", "rust")[0], example);
+}
+
+mod evidence {
+    use super::*;
+
+    fn assert_follows_the_verdict(job: &Job, mut runner: Command) {
+        let program = xtask::binary("mcp-conform").unwrap();
+        let path = runner
+            .get_envs()
+            .find(|(name, _)| *name == "PATH")
+            .and_then(|(_, path)| path)
+            .unwrap();
+        let path = env::join_paths(
+            [program.parent().unwrap().to_owned()]
+                .into_iter()
+                .chain(env::split_paths(path)),
+        );
+        runner.env("PATH", path.unwrap()).current_dir(job.path(""));
+        for (fault, code, words) in [
+            ("none", 0, "passed"),
+            ("indents", 1, "BREAKS mcp/stdio/one-line-each"),
+        ] {
+            let server =
+                sdk_servers::as_shell(sdk_servers::python("stdio_mutants.py").unwrap().arg(fault));
+            job.write(
+                "mcp-conform.toml",
+                format!("stdio = {server:?}\ncase = 'mcp/tools/list'\n"),
+            );
+            Ran::of(&mut runner).expect(code, &[words]);
+        }
+    }
+
+    #[test]
+    fn pytest() {
+        xtask::setup("pinned").unwrap();
+        let job = Job::new();
+        job.write("test_server.py", &blocks("in-your-tests.md", "python")[0]);
+        let mut python = xtask::tool(xtask::root().join(".tools/python/bin/python"));
+        python
+            .env("PYTHONPATH", xtask::root().join(".tools/pinned/pytest"))
+            .args(["-m", "pytest"]);
+        assert_follows_the_verdict(&job, python);
+    }
+
+    #[test]
+    fn vitest() {
+        let mut vitest = sdk_servers::pinned::npm_program("vitest").unwrap();
+        let job = Job::new();
+        job.write("server.test.mjs", &blocks("in-your-tests.md", "js")[0]);
+        symlink(
+            xtask::root().join(".tools/pinned/node_modules"),
+            job.path("node_modules"),
+        )
+        .unwrap();
+        vitest.args(["run", "--no-cache"]);
+        assert_follows_the_verdict(&job, vitest);
+    }
 }

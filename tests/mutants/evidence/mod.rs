@@ -1,0 +1,3 @@
+//! The slow proofs, which `./just evidence` runs.
+
+mod decoding;
