@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::proof;
 
-const COMMAND: &str = "UPDATE_DOCS=1 cargo test -p mutant-tests client_limits";
+const COMMAND: &str = "UPDATE_DOCS=1 cargo nextest run --workspace --test mutants client_limits";
 
 #[test]
 fn the_page_is_current() {

@@ -48,7 +48,7 @@ def record(release: Release) -> None:
         commands += [program, *(f"{program} {name}" for name in names if name != "help")]
     # The council's program takes the harness's flags, of which its own pages show few.
     councils = text_of(release, ["docs/council"], "*.md")
-    shown = []
+    shown: list[str] = []
     for command in commands:
         words = set(re.findall(r"[\w-]+", councils if command.startswith("council") else docs))
         if words.issuperset(command.split()):
