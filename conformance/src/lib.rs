@@ -21,6 +21,10 @@ mod config;
 
 mod transport;
 
+mod history;
+
+mod connection;
+
 mod engine;
 
 mod mcp;
@@ -43,7 +47,7 @@ pub use launch::Command;
 pub use mcp::{Feature, Listing, Session, ToolAnswer, expect_decodable};
 pub use model::{
     Client, Consequence, Evidence, Exception, Finding, Impact, Level, NOBODY, Outcome, Policy,
-    Prerequisite, Report, Requirement, Revision, StatedBy, Stop, Transport, UsageError, all,
+    Prerequisite, Report, Requirement, Revision, StatedBy, Stop, TransportKind, UsageError, all,
     breaks, expect, expect_eq, harm, risk,
 };
 pub use runner::run;

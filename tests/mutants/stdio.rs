@@ -5,7 +5,7 @@ use std::fs;
 use std::time::Duration;
 
 use conformance::suites::MCP;
-use conformance::{Config, Contract, Impact, Policy, Report, Revision, Transport};
+use conformance::{Config, Contract, Impact, Policy, Report, Revision, TransportKind};
 
 use crate::proof;
 
@@ -87,7 +87,7 @@ fn findings(report: &Report) -> BTreeSet<(&str, Impact)> {
 fn each_case_has_a_mutant() {
     let ids = MCP
         .cases()
-        .filter(|case| case.requirement.only_over == Some(Transport::Stdio));
+        .filter(|case| case.requirement.only_over == Some(TransportKind::Stdio));
     for case in ids {
         assert!(
             MUTANTS.iter().any(|(_, id, ..)| case.id.ends_with(id)),
@@ -153,7 +153,7 @@ async fn correct_servers_pass_with_no_case_about_http_and_few_processes() {
             report
                 .cases
                 .iter()
-                .all(|case| case.requirement.only_over != Some(Transport::Http))
+                .all(|case| case.requirement.only_over != Some(TransportKind::Http))
         );
         assert!(!text.contains("A fake log line"), "{text}");
         assert_eq!(fs::read(&starts).unwrap().len(), 6, "{fault}");

@@ -1,6 +1,7 @@
 use super::update::Edit;
 use super::*;
-use crate::engine::{Run, Runs};
+use crate::engine::{Run, Runs, Target};
+use crate::history::Asker;
 use crate::model::{Policy, Requirement, Stop};
 use crate::runner::{case_result, empty_report};
 
@@ -48,7 +49,7 @@ fn report(rows: &[&[Verdict]]) -> Report {
                 Inconclusive => Err(Stop::inconclusive("silence")),
                 Skip => Err(Stop::skip("no token")),
             };
-            let target = run.target(Some(case), Some(revision));
+            let target = Target::new(&run, Asker::Run, Some(revision));
             results.push(case_result(&SUITES[0], case, &target, outcome, 0));
         }
     }
@@ -248,9 +249,7 @@ fn an_entry_with_an_impact_does_not_accept_a_worse_finding() {
 
 /// The first case, judged for each subject that is given with whether it fails.
 fn report_on_subjects(subjects: &[(&str, bool)]) -> Report {
-    let target = Run::new(&config())
-        .unwrap()
-        .target(Some(&CASES[0]), Some(NEW));
+    let target = Target::new(&Run::new(&config()).unwrap(), Asker::Run, Some(NEW));
     let outcomes = subjects.iter().map(|&(subject, fails)| {
         let work = async |_: &_| crate::model::expect(!fails, subject, 1, 2);
         futures::FutureExt::now_or_never(target.about(subject, work)).unwrap()

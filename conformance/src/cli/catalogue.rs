@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Program;
 use crate::engine::{Case, Effect, Runs, Suite};
-use crate::model::{Client, Consequence, Impact, Revision, Transport, UsageError};
+use crate::model::{Client, Consequence, Impact, Revision, TransportKind, UsageError};
 use crate::runner::{no_such_case, select};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -159,7 +159,7 @@ fn write_explanation(
         writeln!(
             f,
             "  transport  only {}",
-            if transport == Transport::Http {
+            if transport == TransportKind::Http {
                 "HTTP"
             } else {
                 "stdio"
@@ -175,7 +175,7 @@ fn write_explanation(
         write_consequence(f, &exception.consequence)?;
     }
     let target = match (rule.only_over, suite.name) {
-        (Some(Transport::Stdio), _) => "--stdio COMMAND",
+        (Some(TransportKind::Stdio), _) => "--stdio COMMAND",
         (_, "oauth") => "URL --oauth",
         (_, "snapshot") => "URL --snapshot FILE",
         _ => "URL",

@@ -13,9 +13,10 @@ use super::spawn::{Spawn, give_up};
 use super::variables::secret;
 use super::{EXIT_COULD_NOT_RUN, Program};
 use crate::config::{Config, GrantType, SignIn};
-use crate::engine::Run;
+use crate::engine::{Run, Target};
+use crate::history::Asker;
 use crate::mcp::oauth::saved::{self, Grant};
-use crate::mcp::oauth::{current_grant, sign_in};
+use crate::mcp::oauth::sign_in;
 use crate::model::{Outcome, Stop, UsageError, expect};
 
 #[derive(clap::Args)]
@@ -90,7 +91,7 @@ impl Arguments {
             Ok(outcome) => outcome,
             Err(halt) => return give_up(halt, "the sign-in failed"),
         };
-        if let Err(stop) = outcome {
+        if let Err(stop) = &outcome {
             note(format_args!(
                 "error: the sign-in failed: {}",
                 run.scrubber.line(&stop.reason())
@@ -101,7 +102,7 @@ impl Arguments {
                 EXIT_COULD_NOT_RUN
             });
         }
-        if let Some(grant) = current_grant(&run).await {
+        if let Ok(Some(grant)) = outcome {
             saved::store(&path, &grant).map_err(|error| cannot_write(&path, error))?;
         }
         note(format_args!(
@@ -144,7 +145,7 @@ impl Arguments {
 }
 
 async fn revoke(run: &Rc<Run>, Grant { client, tokens }: &Grant) -> Outcome {
-    let target = run.target(None, None);
+    let target = Target::new(run, Asker::SignIn, None);
     let mut reply = None;
     if let Some(token) = &tokens.refresh {
         reply = Some(client.revoke(&target, token, "refresh_token").await?);

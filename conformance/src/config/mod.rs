@@ -19,7 +19,7 @@ pub use self::contract::Contract;
 pub use self::sign_in::{GrantType, SignIn};
 pub(crate) use self::user_file::UserFile;
 use crate::launch::Command;
-use crate::model::{Policy, Revision, Transport, UsageError};
+use crate::model::{Policy, Revision, TransportKind, UsageError};
 use crate::secret::{OUR_VARIABLES, Scrubber, Secret, Token, guess};
 
 /// A free Cloudflare account has 1,000 KV writes a day.
@@ -181,10 +181,10 @@ impl Config {
         }
     }
 
-    pub fn transport(&self) -> Transport {
+    pub fn transport(&self) -> TransportKind {
         match self.stdio {
-            Some(_) => Transport::Stdio,
-            None => Transport::Http,
+            Some(_) => TransportKind::Stdio,
+            None => TransportKind::Http,
         }
     }
 

@@ -1,15 +1,15 @@
 //! Reads a server's listings, whole or not at all. It calls no tool and reads no resource.
 
 use std::mem;
-use std::rc::Rc;
 
 use serde_json::{Value, json};
 
 use super::{Items, Object, Snapshot, VERSION, View};
 use crate::config::Config;
 use crate::engine::{Run, Target};
+
 use crate::mcp::codes::METHOD_NOT_FOUND;
-use crate::mcp::{Feature, Session, close_sessions, discovery};
+use crate::mcp::{Feature, Session, discovery};
 use crate::model::{Outcome, Stop, UsageError};
 use crate::secret::Token;
 
@@ -20,17 +20,9 @@ pub(crate) async fn capture(
     preferred: Option<&str>,
 ) -> Result<Result<Snapshot, String>, UsageError> {
     let run = Run::new(config)?;
-    let snapshot = read(&run, preferred).await;
-    close_sessions(&run).await;
+    let snapshot = async { listings(&discovery::connect(&run, preferred).await?).await }.await;
+    run.connection.end_sessions().await;
     Ok(snapshot.map_err(|stop| run.scrubber.line(&stop.reason())))
-}
-
-async fn read(run: &Rc<Run>, preferred: Option<&str>) -> Outcome<Snapshot> {
-    let chosen = discovery::discover(run).await?;
-    let revision = chosen
-        .iter()
-        .find(|revision| Some(revision.as_str()) == preferred);
-    listings(&run.target(None, revision.or(chosen.last()).copied())).await
 }
 
 /// What the server lists on the target's revision.

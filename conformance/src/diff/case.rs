@@ -6,7 +6,7 @@ use super::capture::listings;
 use super::changes::{Change, Impact};
 use super::{Snapshot, compare};
 use crate::engine::{Case, Effect, Runs, Suite, Target};
-use crate::model::{Outcome, Requirement, Stop, harm, skip_unless};
+use crate::model::{Input, Outcome, Requirement, Stop, harm};
 
 const MAX_CHANGES_SHOWN: usize = 12;
 
@@ -24,9 +24,7 @@ pub(crate) const SNAPSHOT: Suite =
     Suite::new("snapshot", Runs::OnNewestRevision, &[&[COMPATIBLE]], |_| {
         "your snapshot".into()
     })
-    .only_if(|target| {
-        Box::pin(async { skip_unless(target.config().snapshot.is_some(), "it needs --snapshot") })
-    });
+    .needs(Input::Snapshot);
 
 async fn compatible(target: &Target) -> Outcome {
     let config = target.config();
@@ -40,12 +38,10 @@ async fn compatible(target: &Target) -> Outcome {
         .spoken_revisions()
         .into_iter()
         .find(|it| it.as_str() == old.listed_on);
-    let new = listings(&Target {
-        revision: same.or(target.revision),
-        ..target.unrecorded()
-    })
-    .await?;
-
+    let new = target
+        .unrecorded()
+        .on(same.unwrap_or(target.revision()), listings)
+        .await?;
     let mut changes = compare(&old, &new);
     let globs: Result<Vec<_>, _> = config.ignore.iter().map(|glob| Glob::new(glob)).collect();
     changes.ignore(&globs.and_then(GlobSet::new).map_err(Stop::inconclusive)?);

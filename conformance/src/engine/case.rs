@@ -1,12 +1,9 @@
 //! What a case and a suite declare about themselves.
 
-use std::fmt;
-
 use futures::future::LocalBoxFuture;
-use serde::Serialize;
 
 use super::Target;
-use crate::model::{Outcome, Requirement, Revision};
+use crate::model::{Effect, Input, Outcome, Requirement, Revision};
 
 /// One requirement, and the stimulus that tests it.
 #[derive(Clone, Copy, Debug)]
@@ -16,38 +13,6 @@ pub struct Case {
     pub requirement: Requirement,
     pub effect: Effect,
     pub run: fn(&Target) -> LocalBoxFuture<'_, Outcome>,
-}
-
-/// What a case may do to its target. Cases run in the order of these variants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Effect {
-    /// Sends nothing that even a broken server could store.
-    Reads,
-    /// Sends a write, valid or not. Needs `--allow-writes`.
-    Appends,
-    /// Runs the `--republish` command.
-    Publishes,
-    /// Stores nothing, but may upset a fragile server, so it runs alone.
-    Disturbs,
-    /// Judges the replies that all the other cases received.
-    Observes,
-    /// Runs once and last, after the run has ended its sessions, and judges how the server held up.
-    Concludes,
-}
-
-impl fmt::Display for Effect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Reads => "reads",
-            Self::Appends => "appends",
-            Self::Publishes => "publishes",
-            Self::Disturbs => "disturbs",
-            Self::Observes => "observes",
-            Self::Concludes => "concludes",
-        })
-    }
 }
 
 /// How often each case of a suite runs.
@@ -69,6 +34,7 @@ pub struct Suite {
     families: &'static [&'static [Case]],
     pub(crate) source: fn(&Requirement) -> String,
     pub(crate) applies: fn(&Target) -> LocalBoxFuture<'_, Outcome>,
+    pub(crate) input: Option<Input>,
 }
 
 impl Suite {
@@ -85,6 +51,7 @@ impl Suite {
             families,
             source,
             applies: |_| Box::pin(async { Ok(()) }),
+            input: None,
         }
     }
 
@@ -93,6 +60,16 @@ impl Suite {
     pub const fn only_if(mut self, applies: fn(&Target) -> LocalBoxFuture<'_, Outcome>) -> Self {
         self.applies = applies;
         self
+    }
+
+    /// Declares what all its cases need. Without that, the suite is left out.
+    pub(crate) const fn needs(mut self, input: Input) -> Self {
+        self.input = Some(input);
+        self
+    }
+
+    pub(crate) fn input_of(&self, case: &Case) -> Option<Input> {
+        case.requirement.input.or(self.input)
     }
 
     pub fn cases(&self) -> impl Iterator<Item = &'static Case> + use<> {

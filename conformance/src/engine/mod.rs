@@ -1,12 +1,13 @@
-//! What any case has, MCP or not: the record of its exchanges, budgets, pacing and settling.
+//! What any case has, MCP or not: its handle on the server, budgets, shared work and settling.
 
 mod case;
-mod pacing;
+mod memo;
 mod run;
 mod settle;
 mod target;
 
-pub use self::case::{Case, Effect, Runs, Suite};
-pub(crate) use self::run::{OF_A_SESSION, Run};
+pub use self::case::{Case, Runs, Suite};
+pub(crate) use self::run::Run;
+pub(crate) use self::target::Part;
 pub use self::target::Target;
-pub(crate) use self::target::{Attempt, Marks, Part};
+pub use crate::model::Effect;

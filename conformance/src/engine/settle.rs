@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::{Attempt, Target};
+use super::Target;
 use crate::config::Progress;
 use crate::model::{Outcome, Stop};
 
@@ -12,13 +12,7 @@ impl Target {
     /// Repeats `check`, which must only read, until it finds no violation or `--settle` has passed.
     /// It is given the number of the attempt. Only the last attempt stays in the report.
     pub async fn settle<T>(&self, check: impl AsyncFn(usize) -> Outcome<T>) -> Outcome<T> {
-        let settle = self.config().settle;
-        let limit = if self.attempt == Attempt::Confirming {
-            Duration::ZERO
-        } else {
-            settle
-        };
-        let outcome = self.settle_within(limit, check).await;
+        let outcome = self.settle_within(self.patience, check).await;
         outcome.map_err(|stop| self.after_settling(stop))
     }
 
@@ -36,7 +30,7 @@ impl Target {
         check: impl AsyncFn(usize) -> Outcome<T>,
     ) -> Outcome<T> {
         let started = Instant::now();
-        let kept = self.exchanges.borrow().len();
+        let kept = self.shown.borrow().len();
         let (mut attempt, mut pause) = (0, Duration::from_millis(100));
         loop {
             // The deciding attempt must begin after the deadline, however slow the earlier ones were.
@@ -56,7 +50,7 @@ impl Target {
                 limit,
             });
             sleep(pause.min(limit.saturating_sub(so_far))).await;
-            self.exchanges.borrow_mut().truncate(kept);
+            self.shown.borrow_mut().truncate(kept);
             // Each poll of a journal uses up one of a free account's 1,000 daily KV lists.
             (attempt, pause) = (attempt + 1, (pause * 2).min(Duration::from_secs(10)));
         }

@@ -1,40 +1,23 @@
 //! A case's handle on the server under test.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::panic::Location;
 use std::rc::Rc;
+use std::time::Duration;
 
 use url::Url;
 
-use super::{Case, Effect, Run};
+use super::Run;
+use super::memo::{Done, Work};
 use crate::config::Config;
-use crate::model::{Exchange, Outcome, Revision, Stop};
-use crate::secret::Token;
-use crate::transport::{Reply, Request, Trouble, fingerprint};
+use crate::connection::Sent;
+use crate::history::{Asker, Entry};
+use crate::model::{Effect, Exchange, Outcome, Revision, Stop, TransportKind};
+use crate::transport::{Request, fingerprint};
 
 const MAX_EXCHANGES: usize = 200;
-
-/// Whether a case can be run again, and why it is.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Attempt {
-    /// As for a case that writes.
-    Only,
-    First,
-    AfterTrouble,
-    /// To see an outcome again. The store has had its time to settle.
-    Confirming,
-}
-
-/// What a case met on its way, whatever it made of that.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Marks {
-    pub(crate) depends_on_the_seed: bool,
-    pub(crate) met_trouble: bool,
-    pub(crate) missing_token: Option<Token>,
-    pub(crate) reads_the_contract: bool,
-    /// The case that sent the request which this one judges.
-    pub(crate) asked_by: Option<&'static Case>,
-}
 
 /// How a case went for one tool or entity.
 pub(crate) struct Part {
@@ -46,21 +29,56 @@ pub(crate) struct Part {
 /// The server under test, as one case sees it. It records the exchange for the report.
 pub struct Target {
     pub(crate) run: Rc<Run>,
-    pub(crate) case: Option<&'static Case>,
+    pub(crate) asker: Asker,
     pub(crate) revision: Option<Revision>,
-    pub(crate) attempt: Attempt,
-    pub(crate) marks: Rc<Cell<Marks>>,
-    pub(crate) exchanges: RefCell<Vec<Exchange>>,
+    /// How long [`Self::settle`] waits.
+    pub(crate) patience: Duration,
+    /// The last attempt at each request that the outcome rests on, whether it is shown or not.
+    sent: Rc<RefCell<Vec<Rc<Entry>>>>,
+    pub(crate) shown: RefCell<Vec<Exchange>>,
     pub(crate) parts: RefCell<Vec<Part>>,
 }
 
 impl Target {
+    pub(crate) fn new(run: &Rc<Run>, asker: Asker, revision: Option<Revision>) -> Self {
+        let (sent, shown, parts) = Default::default();
+        Self {
+            run: Rc::clone(run),
+            asker,
+            revision,
+            patience: run.config.settle,
+            sent,
+            shown,
+            parts,
+        }
+    }
+
     pub fn config(&self) -> &Config {
         &self.run.config
     }
 
+    /// The revision that this case runs on.
+    pub fn revision(&self) -> Revision {
+        self.revision.unwrap_or(Revision::USUAL)
+    }
+
+    /// Every revision that the server was found to speak, oldest first.
+    pub fn spoken_revisions(&self) -> Vec<Revision> {
+        self.run.spoken.get().cloned().unwrap_or_default()
+    }
+
+    /// Whether this is the newest of the run's revisions that open as it does.
+    pub(crate) fn is_newest_of_its_era(&self) -> bool {
+        let (own, wanted) = (self.revision(), &self.config().revisions);
+        let is_newer = |it: &Revision| *it > own && it.has().initialize == own.has().initialize;
+        !self
+            .spoken_revisions()
+            .iter()
+            .any(|it| is_newer(it) && (wanted.is_empty() || wanted.contains(it)))
+    }
+
     pub(crate) fn is_over_stdio(&self) -> bool {
-        self.run.stdio.is_some()
+        self.config().transport() == TransportKind::Stdio
     }
 
     /// The URL of `path` on the target.
@@ -83,25 +101,6 @@ impl Target {
         }
     }
 
-    /// Sends a request and records the exchange. A write must have been through [`Self::permit`].
-    pub(crate) async fn exchange(&self, request: &Request) -> (Result<Reply, Trouble>, Exchange) {
-        let result = self.run.send(request).await;
-        let response = match &result {
-            Ok(reply) if self.config().show_content && reply.is_piped => reply.content(),
-            Ok(reply) if self.config().show_content && !request.is_confidential => {
-                format!("{} {}", reply.status, reply.content())
-            }
-            Ok(reply) => reply.summary(),
-            Err(trouble) => trouble.to_string(),
-        };
-        let exchange = Exchange {
-            request: self.run.scrubber.line(&request.summary()),
-            response: self.run.scrubber.line(&response),
-        };
-        self.record([exchange.clone()]);
-        (result, exchange)
-    }
-
     /// Does `work` once per run and revision, however many cases ask for `key`. Each of them gets
     /// the result, and the exchange in its report.
     pub async fn shared<T: 'static>(
@@ -109,27 +108,80 @@ impl Target {
         key: &str,
         work: impl AsyncFnOnce(&Target) -> Outcome<T>,
     ) -> Outcome<Rc<T>> {
-        let memo = self.run.memo(key, self.revision);
-        let (outcome, exchanges, marks) = memo
-            .get_or_init(|| async {
-                let target = Target {
-                    marks: Rc::default(),
-                    ..self.unrecorded()
-                };
-                let outcome = Box::pin(work(&target))
-                    .await
-                    .map(|value| Rc::new(value) as Rc<dyn Any>);
-                (outcome, target.exchanges.take(), target.marks.get())
-            })
-            .await;
-        self.record(exchanges.iter().cloned());
-        self.mark(|own| {
-            own.met_trouble |= marks.met_trouble;
-            own.reads_the_contract |= marks.reads_the_contract;
-            own.missing_token = own.missing_token.or(marks.missing_token);
-        });
-        let value = outcome.clone()?.downcast();
-        value.map_err(|_| Stop::inconclusive(format!("the suite shares two types under {key:?}")))
+        self.memoised(self.work(None, key), work).await
+    }
+
+    /// The same, for all the cases that reach this one call in the code.
+    #[track_caller]
+    pub(crate) fn once<T: 'static>(
+        &self,
+        work: impl AsyncFnOnce(&Target) -> Outcome<T>,
+    ) -> impl Future<Output = Outcome<Rc<T>>> {
+        self.once_for((), work)
+    }
+
+    /// The same, for each `argument`.
+    #[track_caller]
+    pub(crate) fn once_for<T: 'static>(
+        &self,
+        argument: impl Hash,
+        work: impl AsyncFnOnce(&Target) -> Outcome<T>,
+    ) -> impl Future<Output = Outcome<Rc<T>>> {
+        self.memoised(self.work(Some(Location::caller()), argument), work)
+    }
+
+    /// The same, for a step in opening a session. Over stdio that starts a process, so a case that
+    /// is repeated keeps it, and the runner decides whether to restart it.
+    #[track_caller]
+    pub(crate) fn once_per_session<T: 'static>(
+        &self,
+        argument: impl Hash,
+        work: impl AsyncFnOnce(&Target) -> Outcome<T>,
+    ) -> impl Future<Output = Outcome<Rc<T>>> {
+        let lasts = self.is_over_stdio();
+        self.memoised(
+            Work {
+                lasts,
+                ..self.work(Some(Location::caller()), argument)
+            },
+            work,
+        )
+    }
+
+    fn work(&self, site: Option<&'static Location<'static>>, argument: impl Hash) -> Work {
+        let mut hasher = DefaultHasher::new();
+        argument.hash(&mut hasher);
+        Work {
+            site,
+            argument: hasher.finish(),
+            revision: self.revision,
+            lasts: false,
+        }
+    }
+
+    async fn memoised<T: 'static>(
+        &self,
+        key: Work,
+        work: impl AsyncFnOnce(&Target) -> Outcome<T>,
+    ) -> Outcome<Rc<T>> {
+        let memo = self.run.memos.of(key);
+        let first = async || {
+            let target = Self {
+                sent: Rc::default(),
+                ..self.unrecorded()
+            };
+            let outcome = Box::pin(work(&target)).await;
+            Done {
+                outcome: outcome.map(|value| Rc::new(value) as Rc<dyn Any>),
+                shown: target.shown.take(),
+                sent: target.sent.take(),
+            }
+        };
+        let done = memo.get_or_init(first).await;
+        self.record(done.shown.iter().cloned());
+        self.rest_on(done.sent.iter().cloned());
+        let value = done.outcome.clone()?.downcast();
+        value.map_err(|_| Stop::inconclusive("the suite shares two types under one key"))
     }
 
     /// Does `work` and leaves its exchange out of the report, unless it goes wrong.
@@ -137,7 +189,7 @@ impl Target {
         let target = self.unrecorded();
         let outcome = Box::pin(work(&target)).await;
         if outcome.is_err() {
-            self.record(target.exchanges.take());
+            self.record(target.shown.take());
         }
         outcome
     }
@@ -153,30 +205,65 @@ impl Target {
         self.parts.borrow_mut().push(Part {
             subject: subject.to_owned(),
             outcome: outcome.clone(),
-            exchanges: target.exchanges.take(),
+            exchanges: target.shown.take(),
         });
         outcome
+    }
+
+    /// Does `work` on another revision than the case's own.
+    pub(crate) async fn on<T>(
+        &self,
+        revision: Revision,
+        work: impl AsyncFnOnce(&Target) -> T,
+    ) -> T {
+        let target = Self {
+            revision: Some(revision),
+            ..self.unrecorded()
+        };
+        let result = work(&target).await;
+        self.record(target.shown.take());
+        result
     }
 
     /// The same case's handle, with a record of its own that no report shows.
     pub(crate) fn unrecorded(&self) -> Self {
         Self {
-            attempt: self.attempt,
-            marks: Rc::clone(&self.marks),
-            ..self.run.target(self.case, self.revision)
+            patience: self.patience,
+            sent: Rc::clone(&self.sent),
+            ..Self::new(&self.run, self.asker, self.revision)
         }
     }
 
-    pub(crate) fn mark(&self, change: impl FnOnce(&mut Marks)) {
-        let mut marks = self.marks.get();
-        change(&mut marks);
-        self.marks.set(marks);
+    pub(crate) fn record(&self, exchanges: impl IntoIterator<Item = Exchange>) {
+        let mut shown = self.shown.borrow_mut();
+        let room = MAX_EXCHANGES.saturating_sub(shown.len());
+        shown.extend(exchanges.into_iter().take(room));
     }
 
-    pub(crate) fn record(&self, exchanges: impl IntoIterator<Item = Exchange>) {
-        let mut recorded = self.exchanges.borrow_mut();
-        let room = MAX_EXCHANGES.saturating_sub(recorded.len());
-        recorded.extend(exchanges.into_iter().take(room));
+    pub(crate) fn record_sent(&self, sent: &Sent) {
+        self.record(sent.lines.iter().cloned());
+        self.rest_on([Rc::clone(&sent.last)]);
+    }
+
+    fn rest_on(&self, entries: impl IntoIterator<Item = Rc<Entry>>) {
+        let mut sent = self.sent.borrow_mut();
+        for entry in entries {
+            if let Err(place) = sent.binary_search_by_key(&entry.id, |it| it.id) {
+                sent.insert(place, entry);
+            }
+        }
+    }
+
+    /// Whether an outage could explain something that the case has seen.
+    pub(crate) fn is_in_doubt(&self) -> bool {
+        self.sent.borrow().iter().any(|entry| entry.is_in_doubt())
+    }
+
+    pub(crate) fn has_called_a_tool(&self) -> bool {
+        self.sent
+            .borrow()
+            .iter()
+            .any(|it| it.request.rpc_method() == "tools/call")
     }
 
     /// How every marker of this run starts.
@@ -186,13 +273,15 @@ impl Target {
 
     /// Lets any read through, and a write that the case has declared and the budget has room for.
     pub(crate) fn permit(&self, request: &Request) -> Outcome {
-        if !request.is_write {
-            return Ok(());
+        match self.asker {
+            _ if !request.is_write => Ok(()),
+            Asker::Case {
+                id,
+                effect: Effect::Appends,
+            } if self.config().allow_writes => self.run.spend_a_write(id),
+            _ => Err(Stop::inconclusive(
+                "the case tried a write without declaring that it appends",
+            )),
         }
-        let may_write = |case: &&Case| case.effect == Effect::Appends && self.config().allow_writes;
-        let case = self.case.filter(may_write).ok_or_else(|| {
-            Stop::inconclusive("the case tried a write without declaring that it appends")
-        })?;
-        self.run.spend_a_write(case)
     }
 }

@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use self::Presence::{Optional, OptionalOn, Required, RequiredOn};
-use self::Shape::{Array, Boolean, Integer, Map, Object, OneOf, Rule, Text};
+use self::Shape::{Array, Boolean, Either, Integer, Map, Object, OneOf, Rule, Text};
 use crate::mcp::shape::{Field, skip_unless_complete};
-use crate::model::{Outcome, Revision, Stop, skip_unless};
+use crate::model::{Outcome, Revision, Stop};
 
 type Member = (&'static str, Shape, Presence);
 
@@ -32,8 +32,11 @@ enum Shape {
     /// An object with the members of all these groups. It may have others.
     Object(&'static [&'static [Member]]),
     Rule(fn(&Field<'_>, Revision) -> Outcome),
+    /// One of several shapes, which the value itself chooses.
+    Either(fn(&Field<'_>) -> Outcome<Shape>),
 }
 
+const MAX_FLAWS: usize = 16;
 const LEGACY: &[Revision] = Revision::LEGACY;
 const MODERN: &[Revision] = Revision::MODERN;
 const ANY_OBJECT: Shape = Object(&[]);
@@ -175,8 +178,9 @@ const TEMPLATE: Shape = Object(&[
     MEDIA_TYPE,
     &[("uriTemplate", Text, Required)],
 ]);
-const CONTENTS: Shape = Rule(contents);
-const BLOCK: Shape = Rule(block);
+const CONTENTS: Shape = Either(contents);
+const BASE64: Shape = Rule(|data, _| data.base64());
+const BLOCK: Shape = Either(block);
 const ARGUMENT: Shape = Object(&[&[
     ("name", Text, Required),
     ("title", Text, OptionalOn(Revision::V2025_06_18.onward())),
@@ -273,55 +277,72 @@ fn result_of(method: &str) -> Option<Shape> {
 /// A violation, which names the place, unless official clients can decode `result` as the answer
 /// to `method`. A method with no known shape, or a result that is not a final one, is a skip.
 pub fn expect_decodable(method: &str, revision: Revision, result: &Value) -> Outcome {
+    flaws_in(method, revision, result)?
+        .into_iter()
+        .try_for_each(Err)
+}
+
+/// The same for each place that cannot be decoded, so that one flaw hides no other.
+pub(super) fn flaws_in(method: &str, revision: Revision, result: &Value) -> Outcome<Vec<Stop>> {
     let shape = result_of(method).ok_or_else(|| Stop::skip("no result had a known shape"))?;
-    skip_unless(
-        !revision.is_modern() || skip_unless_complete(result).is_ok(),
-        "the result is not a final one",
-    )?;
-    shape.check(&Field::new(method, result), revision)
+    if revision.has().result_type {
+        skip_unless_complete(result)?;
+    }
+    let mut flaws = Vec::new();
+    shape.check(&Field::new(method, result), revision, &mut flaws);
+    Ok(flaws)
 }
 
 impl Shape {
-    fn check(&self, field: &Field<'_>, revision: Revision) -> Outcome {
-        match self {
+    fn check(&self, field: &Field<'_>, revision: Revision, flaws: &mut Vec<Stop>) {
+        let mut check_inner = |shape: &Self, inner: Field<'_>| shape.check(&inner, revision, flaws);
+        let own = match self {
             Text => field.string().map(drop),
             Boolean => field.boolean().map(drop),
-            Integer => field.expect(
-                number(field)?.fract() == 0.0,
-                "a whole number",
-                "a fraction",
-            ),
+            Integer => whole_number(field),
             OneOf(words) => field.one_of(words),
-            Array(item) => field.each(|each| item.check(each, revision)),
-            Map(member) => field
-                .object()?
-                .keys()
-                .try_for_each(|name| member.check(&field.get(name), revision)),
+            Array(item) => field
+                .array()
+                .map(|_| field.items().for_each(|it| check_inner(item, it))),
+            Map(member) => field.object().map(|all| {
+                all.keys()
+                    .for_each(|name| check_inner(member, field.get(name)))
+            }),
             Rule(check) => check(field, revision),
-            Object(groups) => {
-                let members = field.object()?;
-                groups
-                    .iter()
-                    .copied()
-                    .flatten()
-                    .try_for_each(|(name, shape, presence)| {
-                        let is_checked = match presence {
-                            Required => true,
-                            Optional => members.contains_key(*name),
-                            RequiredOn(revisions) => revisions.contains(&revision),
-                            OptionalOn(revisions) => {
-                                revisions.contains(&revision) && members.contains_key(*name)
-                            }
-                        };
-                        if is_checked {
-                            shape.check(&field.get(name), revision)
-                        } else {
-                            Ok(())
+            Either(choose) => choose(field).map(|shape| check_inner(&shape, field.clone())),
+            Object(groups) => field.object().map(|members| {
+                for (name, shape, presence) in groups.iter().copied().flatten() {
+                    let is_checked = match presence {
+                        Required => true,
+                        Optional => members.contains_key(*name),
+                        RequiredOn(revisions) => revisions.contains(&revision),
+                        OptionalOn(revisions) => {
+                            revisions.contains(&revision) && members.contains_key(*name)
                         }
-                    })
-            }
-        }
+                    };
+                    if is_checked {
+                        check_inner(shape, field.get(name));
+                    }
+                }
+            }),
+        };
+        let is_new = |stop: &Stop| {
+            flaws.len() < MAX_FLAWS
+                && flaws
+                    .iter()
+                    .all(|it| it.finding().map(|it| it.flaw) != stop.finding().map(|it| it.flaw))
+        };
+        let new = own.err().filter(is_new);
+        flaws.extend(new);
     }
+}
+
+fn whole_number(field: &Field<'_>) -> Outcome {
+    field.expect(
+        number(field)?.fract() == 0.0,
+        "a whole number",
+        "a fraction",
+    )
 }
 
 fn number(field: &Field<'_>) -> Outcome<f64> {
@@ -334,7 +355,7 @@ fn number(field: &Field<'_>) -> Outcome<f64> {
 /// The schema of 2025-03-26 has no `outputSchema`, and to the client an array is an object.
 fn output_property(field: &Field<'_>, revision: Revision) -> Outcome {
     match field.value() {
-        Value::Array(_) if revision == Revision::V2025_03_26 => Ok(()),
+        Value::Array(_) if !revision.has().output_schema => Ok(()),
         _ => field.object().map(drop),
     }
 }
@@ -348,8 +369,8 @@ fn priority(field: &Field<'_>, _: Revision) -> Outcome {
     )
 }
 
-fn lifetime(field: &Field<'_>, revision: Revision) -> Outcome {
-    Integer.check(field, revision)?;
+fn lifetime(field: &Field<'_>, _: Revision) -> Outcome {
+    whole_number(field)?;
     field.expect(number(field)? >= 0.0, "0 or more", "less")
 }
 
@@ -363,36 +384,33 @@ fn instant(field: &Field<'_>, _: Revision) -> Outcome {
     )
 }
 
-fn completion_values(field: &Field<'_>, revision: Revision) -> Outcome {
-    Array(&Text).check(field, revision)?;
+fn completion_values(field: &Field<'_>, _: Revision) -> Outcome {
+    field.each(Field::string)?;
     let count = field.array()?.len();
     field.expect(count <= 100, "at most 100 values", count)
 }
 
-fn contents(field: &Field<'_>, revision: Revision) -> Outcome {
-    Object(&[META, MEDIA_TYPE, &[("uri", Text, Required)]]).check(field, revision)?;
-    let (text, blob) = (field.get("text"), field.get("blob"));
-    match text.string() {
-        Err(_) if blob.is_set() => blob.base64(),
-        text => text.map(drop),
-    }
+fn contents(field: &Field<'_>) -> Outcome<Shape> {
+    const URI: &[Member] = &[("uri", Text, Required)];
+    Ok(match field.get("text").string() {
+        Err(_) if field.get("blob").is_set() => {
+            Object(&[META, MEDIA_TYPE, URI, &[("blob", BASE64, Required)]])
+        }
+        _ => Object(&[META, MEDIA_TYPE, URI, &[("text", Text, Required)]]),
+    })
 }
 
-fn block(field: &Field<'_>, revision: Revision) -> Outcome {
-    const MEDIA: &[Member] = &[
-        ("data", Rule(|data, _| data.base64()), Required),
-        ("mimeType", Text, Required),
-    ];
+fn block(field: &Field<'_>) -> Outcome<Shape> {
+    const MEDIA: &[Member] = &[("data", BASE64, Required), ("mimeType", Text, Required)];
     field.object()?;
     field
         .get("type")
         .one_of(&["text", "image", "audio", "resource", "resource_link"])?;
-    let shape = match field.get("type").string()? {
+    Ok(match field.get("type").string()? {
         "text" => Object(&[META, ANNOTATED, &[("text", Text, Required)]]),
         "resource" => Object(&[META, ANNOTATED, &[("resource", CONTENTS, Required)]]),
         // Clients take this on 2025-03-26 too, and another case says that it is early.
         "resource_link" => RESOURCE,
         _ => Object(&[META, ANNOTATED, MEDIA]),
-    };
-    shape.check(field, revision)
+    })
 }

@@ -25,7 +25,7 @@ pub(crate) const UNIMPLEMENTED: Exception = Exception::new(
 );
 
 /// One of the four things that a server can list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Feature {
     Tools,
@@ -92,9 +92,7 @@ impl Session<'_> {
 
     pub(crate) async fn list_even_if_undeclared(&self, feature: Feature) -> Outcome<Rc<Listing>> {
         let list = async |target: &Target| self.on(target).list_afresh(feature).await;
-        self.target
-            .shared(&format!("{} {}", feature.method(), self.token), list)
-            .await
+        self.target.once_for((feature, self.token), list).await
     }
 
     /// Follows the cursors to the last page, or until it is plain that there is none.
@@ -139,9 +137,9 @@ impl Session<'_> {
             }
             let cursor = page["nextCursor"].as_str().map(str::to_owned);
             listing.pages.push(page);
-            // Only 2026-07-28 makes "" a cursor. Earlier clients take it for the end.
-            let Some(cursor) =
-                cursor.filter(|cursor| !cursor.is_empty() || self.target.revision().is_modern())
+
+            let Some(cursor) = cursor
+                .filter(|cursor| !cursor.is_empty() || self.target.revision().has().empty_cursor)
             else {
                 return Ok(listing);
             };

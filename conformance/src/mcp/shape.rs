@@ -1,12 +1,14 @@
 //! Checks the shape of a server's JSON. A finding names the place and the type, never the value.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::{Map, Value};
 
 use crate::model::{
-    Except, Exception, NOBODY, Outcome, Revision, Stop, breaks, expect, skip_unless, worst,
+    Except, Exception, FlawId, NOBODY, Outcome, Revision, Stop, breaks, expect, skip_unless, worst,
 };
 use crate::schema::subschemas;
 use crate::transport::kind_of;
@@ -36,13 +38,17 @@ pub(crate) const EARLY_RESOURCE_LINK: Exception =
 pub(crate) struct Field<'v> {
     value: Option<&'v Value>,
     path: String,
+    /// Where in `path` the members start that follow the last item of an array.
+    members_from: usize,
 }
 
 impl<'v> Field<'v> {
     pub(crate) fn new(path: impl Into<String>, value: &'v Value) -> Self {
+        let path: String = path.into();
         Self {
             value: Some(value),
-            path: path.into(),
+            members_from: path.len(),
+            path,
         }
     }
 
@@ -50,6 +56,7 @@ impl<'v> Field<'v> {
         Self {
             value: self.value.and_then(|value| value.get(member)),
             path: format!("{}.{member:.70}", self.path),
+            ..*self
         }
     }
 
@@ -75,6 +82,13 @@ impl<'v> Field<'v> {
         actual: impl std::fmt::Display,
     ) -> Outcome {
         expect(holds, format_args!("`{}`", self.path), expected, actual)
+            .map_err(|stop| stop.identified_by(self.flaw()))
+    }
+
+    fn flaw(&self) -> FlawId {
+        let mut hasher = DefaultHasher::new();
+        (&self.path[self.members_from..], self.value).hash(&mut hasher);
+        FlawId(hasher.finish())
     }
 
     pub(crate) fn is_not(&self, expected: &str) -> Stop {
@@ -83,6 +97,7 @@ impl<'v> Field<'v> {
             _ => kind_of(self.value()),
         };
         Stop::violation(format_args!("`{}`", self.path), expected, actual)
+            .identified_by(self.flaw())
     }
 
     pub(crate) fn string(&self) -> Outcome<&'v str> {
@@ -188,7 +203,7 @@ pub(crate) fn content_block(block: &Field<'_>, revision: Revision) -> Outcome {
         "resource_link" => {
             block.get("uri").string()?;
             block.get("name").string()?;
-            let is_known = revision >= Revision::V2025_06_18;
+            let is_known = revision.has().resource_links;
             kind.expect(is_known, "a type that 2025-03-26 has", "resource_link")
                 .under(EARLY_RESOURCE_LINK)
         }

@@ -6,21 +6,17 @@ use std::time::Duration;
 use http::Method;
 use tokio::time::timeout;
 
-use super::discovery::Handshake;
 use crate::config::Config;
 use crate::engine::{Run, Target};
+use crate::history::Asker;
 use crate::model::Revision;
 use crate::secret::Token;
 use crate::transport::{Reply, Request, Trouble, speaks_http2};
 
 const BROWSER: &str = "Mozilla/5.0 (X11; Linux x86_64)";
 
-pub(super) async fn explain(run: &Rc<Run>, handshakes: &[Handshake]) -> String {
-    let results = || {
-        handshakes
-            .iter()
-            .map(|handshake| handshake.result.as_deref())
-    };
+pub(super) async fn explain(run: &Rc<Run>, handshakes: &[Result<Rc<Reply>, Trouble>]) -> String {
+    let results = || handshakes.iter().map(Result::as_deref);
     let offer = results().find_map(|reply| reply.ok()?.result().ok()?["protocolVersion"].as_str());
     if let Some(version) = offer {
         let known = Revision::join(Revision::ALL);
@@ -28,7 +24,7 @@ pub(super) async fn explain(run: &Rc<Run>, handshakes: &[Handshake]) -> String {
             "the server offers only revision {version:?}, and the harness knows {known}"
         );
     }
-    let target = run.target(None, Some(Revision::V2025_03_26));
+    let target = Target::new(run, Asker::Run, Some(Revision::V2025_03_26));
     match results().next() {
         Some(Ok(reply)) => explain_reply(&target, reply).await,
         Some(Err(Trouble::Reset { .. } | Trouble::NotHttp1))
@@ -67,7 +63,7 @@ async fn explain_reply(target: &Target, reply: &Reply) -> String {
             rejection(&target.run, target.config().main_token(), reply)
         ),
         (_, 505) => Trouble::Http2Only.to_string(),
-        _ if reply.is_piped => format!("the server accepts neither `initialize` nor `server/discover`: it gave {summary}"),
+        _ if reply.is_bare() => format!("the server accepts neither `initialize` nor `server/discover`: it gave {summary}"),
         (_, 200 | 400 | 404 | 405) if speaks_the_old_transport(target).await => {
             "the server speaks the old HTTP+SSE transport of 2024-11-05, which the harness does not. Give it a Streamable HTTP endpoint, usually at /mcp".into()
         }

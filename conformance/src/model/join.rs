@@ -39,7 +39,7 @@ fn worse(first: Outcome, second: Outcome) -> Outcome {
         (first, second)
     };
     if let (Err(Stop::Violation(greater)), Err(Stop::Violation(lesser))) = (&mut greater, &lesser) {
-        greater.stands_for_a_failure |= greater.is_a_warning() && !lesser.is_a_warning();
+        greater.always_fails |= greater.is_a_warning() && !lesser.is_a_warning();
     }
     greater
 }

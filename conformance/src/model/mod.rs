@@ -3,6 +3,9 @@
 #[macro_use]
 mod requirement;
 
+mod case_result;
+mod effect;
+mod exception;
 mod impact;
 mod join;
 mod outcome;
@@ -11,17 +14,22 @@ mod results;
 pub(crate) mod revision;
 mod usage;
 
+pub(crate) use self::case_result::grouped;
+pub use self::case_result::{CaseResult, Exchange, Verdict};
+pub use self::effect::Effect;
+pub use self::exception::Exception;
 pub use self::impact::{
     Client, Consequence, Evidence, Impact, NOBODY, StatedBy, breaks, harm, risk,
 };
 pub use self::join::all;
 pub(crate) use self::join::{Severity, severity, worst, worst_or_skip};
-pub(crate) use self::outcome::{Except, skip_unless};
+pub(crate) use self::outcome::{Except, FlawId, skip_unless};
 pub use self::outcome::{Finding, Outcome, Prerequisite, Stop, expect, expect_eq};
 pub use self::policy::Policy;
-pub use self::requirement::{Exception, Level, Requirement, Transport};
-pub(crate) use self::results::grouped;
-pub use self::results::{CaseResult, Exchange, Report, StaleEntry, Summary, ToolListCost, Verdict};
+pub(crate) use self::requirement::Input;
+pub use self::requirement::{Level, Requirement, TransportKind};
+
+pub use self::results::{Report, StaleEntry, Summary, ToolListCost};
 pub use self::revision::Revision;
 pub use self::usage::UsageError;
 pub(crate) use self::usage::nearest;

@@ -17,9 +17,17 @@ pub enum Stop {
     /// The server broke the rule: a failure or a warning, by the rule's level.
     Violation(Box<Finding>),
     /// An option, token or capability is missing.
-    Skip(String),
+    Skip(Skip),
     /// The rule could not be observed.
     Inconclusive(String),
+}
+
+/// Why a case was skipped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skip {
+    pub(crate) reason: String,
+    /// The variable of the token that the case lacks, if that is why.
+    pub(crate) unset_variable: Option<&'static str>,
 }
 
 impl Stop {
@@ -32,12 +40,24 @@ impl Stop {
             tools: Vec::new(),
             only_warns: false,
             exception: None,
-            stands_for_a_failure: false,
+            always_fails: false,
+            flaw: None,
         }))
     }
 
     pub fn skip(reason: impl Display) -> Self {
-        Self::Skip(reason.to_string())
+        Self::Skip(Skip {
+            reason: reason.to_string(),
+            unset_variable: None,
+        })
+    }
+
+    /// A skip for want of the token in `variable`.
+    pub(crate) fn needs_token(variable: &'static str) -> Self {
+        Self::Skip(Skip {
+            reason: format!("needs {variable}"),
+            unset_variable: Some(variable),
+        })
     }
 
     pub fn inconclusive(reason: impl Display) -> Self {
@@ -88,6 +108,20 @@ impl Stop {
         self
     }
 
+    pub(crate) fn identified_by(mut self, flaw: FlawId) -> Self {
+        if let Self::Violation(finding) = &mut self {
+            finding.flaw = Some(flaw);
+        }
+        self
+    }
+
+    pub(crate) fn finding(&self) -> Option<&Finding> {
+        match self {
+            Self::Violation(finding) => Some(finding),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_under(&self, exception: Exception) -> bool {
         matches!(self, Self::Violation(finding) if finding.exception == Some(exception))
     }
@@ -95,7 +129,7 @@ impl Stop {
     /// The stop as one line.
     pub fn reason(&self) -> String {
         match self {
-            Self::Skip(reason) | Self::Inconclusive(reason) => reason.clone(),
+            Self::Skip(Skip { reason, .. }) | Self::Inconclusive(reason) => reason.clone(),
             Self::Violation(finding) => {
                 let Finding {
                     subject,
@@ -126,15 +160,21 @@ pub struct Finding {
     pub(crate) exception: Option<Exception>,
     /// It was joined with a failure that hurts less, so it fails even if it would only warn.
     #[serde(skip)]
-    pub(crate) stands_for_a_failure: bool,
+    pub(crate) always_fails: bool,
+    #[serde(skip)]
+    pub(crate) flaw: Option<FlawId>,
 }
+
+/// The same for two findings about the same value in the same member, whichever cases made them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FlawId(pub(crate) u64);
 
 impl Finding {
     pub(super) fn is_a_warning(&self) -> bool {
         let is_excepted = self
             .exception
             .is_some_and(|it| it.only_warns_because.is_some());
-        (self.only_warns || is_excepted) && !self.stands_for_a_failure
+        (self.only_warns || is_excepted) && !self.always_fails
     }
 }
 

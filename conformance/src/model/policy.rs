@@ -1,9 +1,9 @@
-//! Which results keep a release from going out, and the exit code that follows.
+//! Which results keep a release from going out.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{CaseResult, Client, Consequence, Impact, Report, Verdict};
+use super::{CaseResult, Client, Consequence, Impact, Verdict};
 
 /// The question that a run answers. The cases and their outcomes are the same for both.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -48,34 +48,6 @@ impl Policy {
             Impact::Harm | Impact::Breaks => true,
             Impact::Risk => *strict || consequence.clients.iter().any(|it| clients.contains(it)),
             Impact::Letter => false,
-        }
-    }
-}
-
-impl Report {
-    /// The exit code under the run's own [`Policy`]. It is 1 if a finding blocks or a baseline
-    /// entry is stale, 3 if something that could block was not observed, and otherwise 0.
-    pub fn gate(&self) -> u8 {
-        self.exit_code_under(&self.policy)
-    }
-
-    /// The exit code by the letter of the specification: 0 conforms; 1 a failure, a stale baseline
-    /// entry or, if `strict`, a warning; 3 could not run or inconclusive.
-    pub fn exit_code(&self, strict: bool) -> u8 {
-        self.exit_code_under(&Policy::Run { strict })
-    }
-
-    fn exit_code_under(&self, policy: &Policy) -> u8 {
-        let is_incomplete = self.error.is_some()
-            || self.interruption.is_some()
-            || (policy.is_check() && !self.unmet.is_empty())
-            || self.cases.iter().any(|result| policy.is_in_doubt(result));
-        if !self.stale.is_empty() || self.cases.iter().any(|result| policy.blocks(result)) {
-            1
-        } else if is_incomplete {
-            3
-        } else {
-            0
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{fmt, iter};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Consequence, Finding, Revision, harm, risk};
+use super::{Consequence, Exception, Finding, Revision, harm, risk};
 
 /// A [`Requirement`] as the tables of cases write it: the level, the rule's id, the revisions if
 /// not all, and the rule. Any builder methods follow, as in `, except(&[NULL_MEMBER])`.
@@ -39,11 +39,13 @@ pub struct Requirement {
     pub exceptions: &'static [Exception],
     /// The transport that the rule is about, if it does not hold for both.
     #[serde(skip)]
-    pub only_over: Option<Transport>,
+    pub only_over: Option<TransportKind>,
     #[serde(skip)]
     declared: Option<Consequence>,
     #[serde(skip)]
     pub(crate) is_catch_all: bool,
+    #[serde(skip)]
+    pub(crate) input: Option<Input>,
 }
 
 impl Requirement {
@@ -70,13 +72,13 @@ impl Requirement {
 
     /// Declares that the rule is about HTTP, so that its case does not appear over stdio.
     pub const fn http(mut self) -> Self {
-        self.only_over = Some(Transport::Http);
+        self.only_over = Some(TransportKind::Http);
         self
     }
 
     /// Declares that the rule is about stdio, so that its case does not appear over HTTP.
     pub const fn stdio(mut self) -> Self {
-        self.only_over = Some(Transport::Stdio);
+        self.only_over = Some(TransportKind::Stdio);
         self
     }
 
@@ -98,7 +100,13 @@ impl Requirement {
         self
     }
 
-    /// Declares that a narrower case, if one finds fault with the same request, speaks for this one.
+    /// Declares what the case reads of the user's settings, which its rerun command must then repeat.
+    pub(crate) const fn needs(mut self, input: Input) -> Self {
+        self.input = Some(input);
+        self
+    }
+
+    /// Declares that a narrower case, if one finds the same flaw, speaks for this one.
     pub(crate) const fn catch_all(mut self) -> Self {
         self.is_catch_all = true;
         self
@@ -151,55 +159,28 @@ impl Requirement {
             only_over: None,
             declared: None,
             is_catch_all: false,
+            input: None,
         }
     }
+}
+
+/// Something that the user gives, and that only some cases use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Input {
+    Contract,
+    Snapshot,
+    /// The artifacts of `--expect`.
+    Build,
+    Idle,
 }
 
 /// How the harness reaches a server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum Transport {
+pub enum TransportKind {
     Http,
     Stdio,
-}
-
-/// One way to break a rule that is judged apart from the rest. A case declares it with
-/// [`Requirement::except`], and marks such a finding with [`Stop::under`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Exception {
-    /// What the server did, as in "an optional member is null".
-    pub when: &'static str,
-    /// Why that is only a warning, even for a MUST.
-    pub only_warns_because: Option<&'static str>,
-    #[serde(flatten)]
-    pub consequence: Consequence,
-    /// The case that reports this flaw, whenever it sees it too.
-    pub reported_by: Option<&'static str>,
-}
-
-impl Exception {
-    pub const fn new(when: &'static str, consequence: Consequence) -> Self {
-        Self {
-            when,
-            only_warns_because: None,
-            consequence,
-            reported_by: None,
-        }
-    }
-
-    /// Makes it a warning. `because` is a sentence.
-    pub const fn only_warns(mut self, because: &'static str) -> Self {
-        self.only_warns_because = Some(because);
-        self
-    }
-
-    /// Keeps one flaw from being several findings.
-    pub const fn reported_by(mut self, case: &'static str) -> Self {
-        self.reported_by = Some(case);
-        self
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Client, Consequence, Finding, Impact, Policy, Requirement, Revision, Stop};
+use super::{CaseResult, Policy, Revision, Verdict};
 
 /// The result of a run. Serialized, it is the JSON report. Every string in it is safe to print.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -38,34 +38,38 @@ pub struct Report {
 }
 
 impl Report {
+    /// The exit code under the run's own [`Policy`]. It is 1 if a finding blocks or a baseline
+    /// entry is stale, 3 if something that could block was not observed, and otherwise 0.
+    pub fn gate(&self) -> u8 {
+        self.exit_code_under(&self.policy)
+    }
+
+    /// The exit code by the letter of the specification: 0 conforms; 1 a failure, a stale baseline
+    /// entry or, if `strict`, a warning; 3 could not run or inconclusive.
+    pub fn exit_code(&self, strict: bool) -> u8 {
+        self.exit_code_under(&Policy::Run { strict })
+    }
+
+    fn exit_code_under(&self, policy: &Policy) -> u8 {
+        let is_incomplete = self.error.is_some()
+            || self.interruption.is_some()
+            || (policy.is_check() && !self.unmet.is_empty())
+            || self.cases.iter().any(|result| policy.is_in_doubt(result));
+        if !self.stale.is_empty() || self.cases.iter().any(|result| policy.blocks(result)) {
+            1
+        } else if is_incomplete {
+            3
+        } else {
+            0
+        }
+    }
+
     pub(crate) fn set_cases(&mut self, mut cases: Vec<CaseResult>) {
         for result in &mut cases {
             result.blocks = self.policy.blocks(result);
         }
         self.summary = Summary::of(&cases);
         self.cases = cases;
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Pass,
-    Fail,
-    Warn,
-    Inconclusive,
-    Skip,
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pass => "pass",
-            Self::Fail => "fail",
-            Self::Warn => "warn",
-            Self::Inconclusive => "inconclusive",
-            Self::Skip => "skip",
-        })
     }
 }
 
@@ -128,71 +132,6 @@ pub struct ToolListCost {
     pub tokens: usize,
 }
 
-/// One request and its reply, a line each.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Exchange {
-    pub request: String,
-    pub response: String,
-}
-
-/// One case on one revision.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct CaseResult {
-    pub id: &'static str,
-    pub revision: Option<Revision>,
-    /// The tool or entity of a contract that the outcome is about.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub subject: Option<String>,
-    pub outcome: Verdict,
-    pub requirement: Requirement,
-    pub source: String,
-    /// Why it was skipped or inconclusive.
-    pub reason: Option<String>,
-    /// What made it a failure or a warning.
-    pub finding: Option<Finding>,
-    /// The impact of the finding.
-    pub impact: Option<Impact>,
-    /// The clients that a risk is known to hurt.
-    pub clients: &'static [Client],
-    /// Whether the finding blocks, under the run's policy.
-    pub blocks: bool,
-    /// Who the finding hurts, its likely fix, and the evidence.
-    pub consequence: Option<Consequence>,
-    /// The baseline's reason for accepting this outcome, if it does.
-    pub accepted: Option<String>,
-    /// Empty for a pass or a skip.
-    pub exchanges: Vec<Exchange>,
-    pub rerun: String,
-    pub duration_ms: u64,
-    /// It is inconclusive because of trouble that may pass.
-    #[serde(skip)]
-    pub(crate) is_outage: bool,
-    #[serde(skip)]
-    pub(crate) is_excluded: bool,
-    /// The result for each tool or entity, if the case judges them one by one.
-    #[serde(skip)]
-    pub(crate) parts: Vec<CaseResult>,
-}
-
-impl CaseResult {
-    /// What went wrong or why it was skipped, in a line. Empty for a pass.
-    pub(crate) fn headline(&self) -> String {
-        match &self.finding {
-            Some(finding) => Stop::Violation(Box::new(finding.clone())).reason(),
-            None => self.reason.clone().unwrap_or_default(),
-        }
-    }
-
-    /// The id less its last part, as in `kernel/auth`.
-    pub fn family(&self) -> &'static str {
-        self.id
-            .rsplit_once('/')
-            .map_or(self.id, |(family, _)| family)
-    }
-}
-
 /// An entry of the baseline that a run has shown to be out of date.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -207,20 +146,4 @@ pub struct StaleEntry {
     pub reason: String,
     pub file: String,
     pub line: usize,
-}
-
-/// Groups in order of first appearance.
-pub(crate) fn grouped<'r, K: PartialEq>(
-    results: impl IntoIterator<Item = &'r CaseResult>,
-    key: impl Fn(&'r CaseResult) -> K,
-) -> Vec<(K, Vec<&'r CaseResult>)> {
-    let mut groups: Vec<(K, Vec<_>)> = Vec::new();
-    for result in results {
-        let key = key(result);
-        match groups.iter_mut().find(|(known, _)| *known == key) {
-            Some((_, members)) => members.push(result),
-            None => groups.push((key, vec![result])),
-        }
-    }
-    groups
 }

@@ -1,4 +1,4 @@
-//! The MCP revisions that the harness knows.
+//! The MCP revisions that the harness knows, and what each of them has.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -29,6 +29,64 @@ pub enum Revision {
     V2026_07_28,
 }
 
+/// What a revision has. Code asks for one of these, and never for a date.
+pub(crate) struct Traits {
+    date: &'static str,
+    /// A conversation opens with `initialize`, and has `ping` and `logging/setLevel`. Without it,
+    /// each request describes its client in `_meta`, and `server/discover` describes the server.
+    pub(crate) initialize: bool,
+    /// GET opens a standing stream, or resumes one that was cut.
+    pub(crate) get_stream: bool,
+    pub(crate) version_header: bool,
+    /// `Mcp-Method`, `Mcp-Name` and `Mcp-Param-*`.
+    pub(crate) routing_headers: bool,
+    /// An empty `nextCursor` is a cursor, and not the end of the list.
+    pub(crate) empty_cursor: bool,
+    pub(crate) result_type: bool,
+    pub(crate) resource_links: bool,
+    pub(crate) output_schema: bool,
+    /// Keeping to the other side's capabilities is a MUST.
+    pub(crate) binding_capabilities: bool,
+    /// Clients also look for an authorization server's OpenID metadata.
+    pub(crate) openid: bool,
+}
+
+const OF_2025_03_26: Traits = Traits {
+    date: "2025-03-26",
+    initialize: true,
+    get_stream: true,
+    version_header: false,
+    routing_headers: false,
+    empty_cursor: false,
+    result_type: false,
+    resource_links: false,
+    output_schema: false,
+    binding_capabilities: false,
+    openid: false,
+};
+const OF_2025_06_18: Traits = Traits {
+    date: "2025-06-18",
+    version_header: true,
+    resource_links: true,
+    output_schema: true,
+    binding_capabilities: true,
+    ..OF_2025_03_26
+};
+const OF_2025_11_25: Traits = Traits {
+    date: "2025-11-25",
+    openid: true,
+    ..OF_2025_06_18
+};
+const OF_2026_07_28: Traits = Traits {
+    date: "2026-07-28",
+    initialize: false,
+    get_stream: false,
+    routing_headers: true,
+    empty_cursor: true,
+    result_type: true,
+    ..OF_2025_11_25
+};
+
 impl Revision {
     pub const ALL: &[Self] = &[
         Self::V2025_03_26,
@@ -41,6 +99,10 @@ impl Revision {
     /// The revisions in which every request stands alone.
     pub const MODERN: &[Self] = &[Self::V2026_07_28];
 
+    pub(crate) const NEWEST: Self = Self::ALL[Self::ALL.len() - 1];
+    /// The newest that opens with `initialize`, which is what most clients ask for.
+    pub(crate) const USUAL: Self = Self::LEGACY[Self::LEGACY.len() - 1];
+
     /// This revision and all later ones.
     pub const fn onward(self) -> &'static [Self] {
         Self::ALL.split_at(self as usize).1
@@ -50,17 +112,17 @@ impl Revision {
         self.onward().split_at(1).0
     }
 
-    pub fn is_modern(self) -> bool {
-        Self::MODERN.contains(&self)
+    pub(crate) const fn has(self) -> &'static Traits {
+        match self {
+            Self::V2025_03_26 => &OF_2025_03_26,
+            Self::V2025_06_18 => &OF_2025_06_18,
+            Self::V2025_11_25 => &OF_2025_11_25,
+            Self::V2026_07_28 => &OF_2026_07_28,
+        }
     }
 
     pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::V2025_03_26 => "2025-03-26",
-            Self::V2025_06_18 => "2025-06-18",
-            Self::V2025_11_25 => "2025-11-25",
-            Self::V2026_07_28 => "2026-07-28",
-        }
+        self.has().date
     }
 
     pub(crate) fn join(revisions: &[Self]) -> String {

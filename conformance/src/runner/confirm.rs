@@ -1,6 +1,7 @@
-//! One observation is not a verdict: decides when a case that only reads has been run often enough.
+//! One observation is not a verdict, where an outage could explain it. This decides when a case
+//! that only reads has been run often enough.
 
-use crate::engine::{Attempt, Case, Effect, Target};
+use crate::engine::{Case, Target};
 use crate::model::{Finding, Impact, Outcome, Severity, Stop, severity};
 
 /// Room to see a finding twice, though one run met trouble and another missed it.
@@ -10,14 +11,13 @@ const MAX_ROUNDS: usize = 4;
 pub(super) struct Round {
     pub(super) target: Target,
     pub(super) outcome: Outcome,
+    /// No request of any case met passing trouble meanwhile.
+    pub(super) was_calm: bool,
 }
 
 impl Round {
-    fn finding(&self) -> Option<&Finding> {
-        match &self.outcome {
-            Err(Stop::Violation(finding)) => Some(finding),
-            _ => None,
-        }
+    pub(super) fn finding(&self) -> Option<&Finding> {
+        self.outcome.as_ref().err()?.finding()
     }
 
     fn is_inconclusive(&self) -> bool {
@@ -47,20 +47,20 @@ impl Rounds {
         self.rounds.push(round);
     }
 
-    /// The run that is still needed, if any.
-    pub(super) fn next(&self) -> Option<Attempt> {
-        match self.rounds.last() {
-            None if self.can_repeat() => Some(Attempt::First),
-            None => Some(Attempt::Only),
-            Some(_) if self.decisive().is_some() || self.rounds.len() == MAX_ROUNDS => None,
-            Some(last) if last.target.marks.get().met_trouble => Some(Attempt::AfterTrouble),
-            Some(_) => Some(Attempt::Confirming),
-        }
+    pub(super) fn needs_another(&self) -> bool {
+        self.decisive().is_none() && self.rounds.len() < MAX_ROUNDS
+    }
+
+    /// Whether an earlier round has given the server's store its time to settle.
+    pub(super) fn has_settled(&self) -> bool {
+        self.rounds
+            .last()
+            .is_some_and(|last| !last.target.is_in_doubt())
     }
 
     pub(super) fn awaits_confirming_a_blocker(&self) -> bool {
         let mut findings = self.rounds.iter().filter_map(Round::finding);
-        self.next().is_some()
+        self.needs_another()
             && findings.any(|it| self.case.requirement.consequence_of(it).impact >= Impact::Breaks)
     }
 
@@ -83,33 +83,31 @@ impl Rounds {
         Some((round, was_dropped))
     }
 
-    fn can_repeat(&self) -> bool {
-        matches!(
-            self.case.effect,
-            Effect::Reads | Effect::Disturbs | Effect::Observes
-        )
-    }
-
     fn decisive(&self) -> Option<usize> {
         let (last, latest) = (self.rounds.len().checked_sub(1)?, self.rounds.last()?);
-        if !self.can_repeat() {
+        if !self.case.effect.can_be_repeated() {
             return Some(last);
         }
         let findings = || self.rounds.iter().filter_map(Round::finding);
         if findings().next().is_none() {
-            let is_in_doubt = latest.is_inconclusive() || latest.target.marks.get().met_trouble;
+            let is_in_doubt = latest.is_inconclusive() || latest.target.is_in_doubt();
             return (last > 0 || !is_in_doubt).then_some(last);
         }
         let requirement = &self.case.requirement;
-        let is_confirmed = |finding: &Finding| {
+        let is_confirmed = |round: &Round| {
+            let Some(finding) = round.finding() else {
+                return false;
+            };
             let exception = requirement.exception_for(finding);
             let alike = findings().filter(|other| requirement.exception_for(other) == exception);
-            alike.count() > 1 || requirement.consequence_of(finding).needs_no_repeat
+            let consequence = requirement.consequence_of(finding);
+            // What blocks a release is seen twice, however calm the server was.
+            let is_plain = consequence.impact < Impact::Breaks
+                && round.was_calm
+                && !round.target.is_in_doubt();
+            alike.count() > 1 || consequence.needs_no_repeat || is_plain
         };
-        let confirmed = self
-            .rounds
-            .iter()
-            .rposition(|round| round.finding().is_some_and(is_confirmed));
+        let confirmed = self.rounds.iter().rposition(is_confirmed);
         let is_refuted = self.rounds.iter().filter(|round| round.is_clean()).count() > 1;
         confirmed.or_else(|| {
             self.rounds

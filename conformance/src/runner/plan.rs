@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::Selection;
-use crate::engine::{Case, Effect, Run, Runs, Suite};
-use crate::mcp::{discovery, health, oauth};
-use crate::model::{Outcome, Report, Revision, Stop};
+use crate::engine::{Case, Effect, Run, Runs, Suite, Target};
+use crate::history::Asker;
+use crate::mcp::{discovery, oauth};
+use crate::model::{Input, Outcome, Report, Revision, Stop};
 use crate::suites::OAUTH;
 use crate::transport::Trouble;
 
@@ -47,7 +48,7 @@ pub(super) async fn plan<'s>(
             .copied()
             .filter(|_| suite.runs != Runs::OverPlainHttp);
         if suite.cases().any(|case| selection.includes(case))
-            && !applies(run, suite, newest).await?
+            && !applies(run, suite, newest, report).await?
         {
             continue;
         }
@@ -86,7 +87,7 @@ fn failed_sign_in<'s>(run: &Run, suites: &'s [Suite], stop: Stop) -> Outcome<Vec
     let (Stop::Violation(_), Some(suite)) = (stop, suite) else {
         return Err(trouble.into());
     };
-    health::stop(run, trouble);
+    run.connection.stop(trouble);
     let steps = suite
         .cases()
         .filter(|case| case.effect == Effect::Concludes);
@@ -114,19 +115,34 @@ fn revisions_for(suite: &Suite, case: &Case, tested: &[Revision]) -> Vec<Option<
     revisions.into_iter().copied().map(Some).collect()
 }
 
-async fn applies(run: &Rc<Run>, suite: &Suite, revision: Option<Revision>) -> Outcome<bool> {
-    let is_named = run.config.suites.iter().any(|name| name == suite.name);
-    let target = run.target(None, revision);
-    let outcome = (suite.applies)(&target).await;
-    // Trouble must not make a suite look as if it did not apply.
-    let is_in_doubt = target.marks.get().met_trouble && run.config.policy.is_check();
-    match outcome {
-        Ok(()) => Ok(true),
-        Err(Stop::Skip(_)) if !is_named && !is_in_doubt => Ok(false),
-        Err(stop) => Err(Stop::inconclusive(format!(
-            "for the {} suite, {}",
-            suite.name,
-            stop.reason()
-        ))),
+async fn applies(
+    run: &Rc<Run>,
+    suite: &Suite,
+    revision: Option<Revision>,
+    report: &mut Report,
+) -> Outcome<bool> {
+    let (config, target) = (&run.config, Target::new(run, Asker::Run, revision));
+    let outcome = match suite.input {
+        Some(Input::Contract) if config.contract.is_none() => {
+            Err(Stop::skip("it needs --contract"))
+        }
+        Some(Input::Snapshot) if config.snapshot.is_none() => {
+            Err(Stop::skip("it needs --snapshot"))
+        }
+        _ => (suite.applies)(&target).await,
+    };
+    let Err(stop) = outcome else {
+        return Ok(true);
+    };
+    let why = format!("for the {} suite, {}", suite.name, stop.reason());
+    if !matches!(stop, Stop::Skip(_)) || config.suites.iter().any(|name| name == suite.name) {
+        return Err(Stop::Inconclusive(why));
     }
+    // Trouble must not make a suite look as if it did not apply. It may be a finding of another suite.
+    if target.is_in_doubt() {
+        report.unmet.push(run.scrubber.line(&format!(
+            "It could not be told whether a suite applies: {why}."
+        )));
+    }
+    Ok(false)
 }

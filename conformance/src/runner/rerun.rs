@@ -2,15 +2,15 @@
 
 use std::borrow::Cow;
 
-use super::unmet::{IDLE_CASE, needs_a_build, needs_a_contract, needs_a_snapshot};
 use crate::config::{Config, DEFAULT_MAX_WRITES, GrantType};
-use crate::engine::{Case, Effect, Target};
+use crate::engine::{Case, Effect, Runs, Suite, Target};
+use crate::history::Asker;
 use crate::launch::Command;
-use crate::model::Policy;
+use crate::model::{Input, Policy};
 use crate::secret::Scrubber;
 
 /// Only the user's own words are scrubbed, since a short token may also be part of a case's id.
-pub(super) fn command(case: &Case, target: &Target) -> String {
+pub(super) fn command(suite: &Suite, case: &Case, target: &Target) -> String {
     let config = target.config();
     let own = |text: &str| quote(&target.run.scrubber.line(text)).into_owned();
     let command = if config.policy.is_check() {
@@ -23,14 +23,22 @@ pub(super) fn command(case: &Case, target: &Target) -> String {
 
     // What a case concludes depends on all that went before it.
     let is_whole_run = case.effect == Effect::Concludes;
-    let asked_by: Option<&Case> = target.marks.get().asked_by;
-    let ids: Vec<_> = asked_by
-        .into_iter()
-        .chain([case])
-        .map(|case| case.id)
-        .collect();
+    // A rule that only watches needs the case that drew the reply.
+    let seen = target
+        .run
+        .history()
+        .observations
+        .of((case.id, target.revision));
+    let asked_by = seen.first().and_then(|seen| match seen.asker {
+        Asker::Case { id, effect } => Some((id, effect)),
+        _ => None,
+    });
+    let ids = asked_by.map(|(id, _)| id).into_iter().chain([case.id]);
     let may_have_written = config.allow_writes
-        && (is_whole_run || asked_by.is_some_and(|case| case.effect == Effect::Appends));
+        && (is_whole_run || asked_by.is_some_and(|(_, effect)| effect == Effect::Appends));
+    let needs = |input| suite.input_of(case) == Some(input);
+    let uses_the_contract =
+        is_whole_run || asked_by.is_some() || target.has_called_a_tool() || needs(Input::Contract);
     let switches = [
         (
             "--allow-writes",
@@ -52,17 +60,16 @@ pub(super) fn command(case: &Case, target: &Target) -> String {
     if config.max_writes != DEFAULT_MAX_WRITES && config.allow_writes {
         words.push(format!("--max-writes {}", config.max_writes));
     }
-    if target.marks.get().depends_on_the_seed || (may_have_written && config.contract.is_some()) {
+    if config.contract.is_some()
+        && uses_the_contract
+        && (may_have_written || case.effect == Effect::Appends)
+    {
         words.push(format!("--seed {}", config.seed));
     }
     if let Policy::Check { clients, .. } = &config.policy {
         words.extend(clients.iter().map(|client| format!("--client {client}")));
     }
-    if let Some(snapshot) = config
-        .snapshot
-        .as_ref()
-        .filter(|_| needs_a_snapshot(case.id))
-    {
+    if let Some(snapshot) = config.snapshot.as_ref().filter(|_| needs(Input::Snapshot)) {
         words.push(format!("--snapshot {}", own(&snapshot.to_string_lossy())));
         words.extend(
             config
@@ -71,7 +78,7 @@ pub(super) fn command(case: &Case, target: &Target) -> String {
                 .map(|glob| format!("--ignore {}", own(glob))),
         );
     }
-    if let Some(artifacts) = config.expect.as_ref().filter(|_| needs_a_build(case)) {
+    if let Some(artifacts) = config.expect.as_ref().filter(|_| needs(Input::Build)) {
         words.push(format!(
             "--expect {}",
             own(&artifacts.folder.to_string_lossy())
@@ -80,12 +87,9 @@ pub(super) fn command(case: &Case, target: &Target) -> String {
     words.extend(
         config
             .idle
-            .filter(|_| case.id == IDLE_CASE)
+            .filter(|_| needs(Input::Idle))
             .map(|time| format!("--idle {}ms", time.as_millis())),
     );
-    let uses_the_contract = is_whole_run
-        || target.marks.get().reads_the_contract
-        || ids.iter().any(|id| needs_a_contract(id));
     if let Some(contract) = config.contract.as_ref().filter(|_| uses_the_contract) {
         words.push(format!(
             "--contract {}",
@@ -112,14 +116,14 @@ pub(super) fn command(case: &Case, target: &Target) -> String {
                 .map(|glob| format!("--case {}", quote(glob))),
         );
     } else {
-        let is_ambiguous = case.id.starts_with("mcp/") || !config.revisions.is_empty();
+        let is_ambiguous = suite.runs == Runs::OnEachRevision || !config.revisions.is_empty();
         words.extend(
             target
                 .revision
                 .filter(|_| is_ambiguous)
                 .map(|revision| format!("--revision {revision}")),
         );
-        words.extend(ids.iter().map(|id| format!("--case {id}")));
+        words.extend(ids.map(|id| format!("--case {id}")));
     }
     if case.effect == Effect::Publishes {
         // The command itself may hold a secret.

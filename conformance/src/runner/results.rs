@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -37,6 +38,10 @@ pub(crate) fn empty_report(config: &Config) -> Report {
     }
 }
 
+pub(super) fn milliseconds(time: Duration) -> u64 {
+    time.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
 pub(crate) fn could_not_run(config: &Config, why: &str) -> Report {
     Report {
         error: Some(config.scrubber().line(why)),
@@ -63,7 +68,7 @@ pub(crate) fn case_result(
     };
     let parts: Vec<_> = parts.into_iter().map(result_of_part).collect();
 
-    let mut whole = result_of(outcome, target.exchanges.take());
+    let mut whole = result_of(outcome, target.shown.take());
     let mut alike = parts.iter().filter(|part| part.outcome == whole.outcome);
     if let Some(first) = alike
         .next()
@@ -94,7 +99,7 @@ fn one_result(
     let scrubber = &target.run.scrubber;
     let (outcome, reason, finding) = match outcome {
         Ok(()) => (Verdict::Pass, None, None),
-        Err(Stop::Skip(reason)) => (Verdict::Skip, Some(reason), None),
+        Err(Stop::Skip(skip)) => (Verdict::Skip, Some(skip.reason), None),
         Err(Stop::Inconclusive(reason)) => (Verdict::Inconclusive, Some(reason), None),
         Err(Stop::Violation(mut finding)) => {
             let verdict = weigh(&case.requirement, &mut finding);
@@ -120,11 +125,11 @@ fn one_result(
         consequence,
         accepted: None,
         exchanges: if is_quiet { Vec::new() } else { exchanges },
-        rerun: rerun::command(case, target),
+        rerun: rerun::command(suite, case, target),
         duration_ms: 0,
         is_excluded: false,
         parts: Vec::new(),
-        is_outage: outcome == Verdict::Inconclusive && target.marks.get().met_trouble,
+        is_outage: outcome == Verdict::Inconclusive && target.is_in_doubt(),
     }
 }
 
@@ -133,7 +138,7 @@ fn weigh(requirement: &Requirement, finding: &mut Finding) -> Verdict {
     let exception = requirement.exception_for(finding);
     let excuse = exception
         .and_then(|exception| exception.only_warns_because)
-        .filter(|_| !finding.stands_for_a_failure)
+        .filter(|_| !finding.always_fails)
         .or(requirement.only_warns_because);
     finding
         .hints

@@ -3,17 +3,15 @@
 use super::Selection;
 use super::schedule::Judged;
 use crate::config::Config;
-use crate::engine::{Case, Effect, Run};
-use crate::mcp::health;
-use crate::model::{Exchange, Verdict};
+use crate::engine::{Effect, Run};
+use crate::model::{Exchange, Input, Verdict};
 use crate::secret::Token;
-
-pub(super) const IDLE_CASE: &str = "mcp/streams/idle";
 
 /// A sentence for each, with its cure.
 pub(super) fn find(run: &Run, selection: &Selection<'_>, judged: &[Judged<'_>]) -> Vec<String> {
     let config = &run.config;
     let mut unmet = Vec::new();
+    let needs = |it: &Judged<'_>, input| it.job.suite.input_of(it.job.case) == Some(input);
     let mut demand = |what: &str, cure: &str, concerns: &dyn Fn(&Judged<'_>) -> bool| {
         let concerned = || {
             judged
@@ -42,11 +40,13 @@ pub(super) fn find(run: &Run, selection: &Selection<'_>, judged: &[Judged<'_>]) 
     }
     if config.contract.is_some() {
         let cure = "Uncomment its tables, and let --suite and --case include `contract`.";
-        demand("--contract", cure, &|it| needs_a_contract(it.job.case.id));
+        demand("--contract", cure, &|it| {
+            it.job.suite.input == Some(Input::Contract)
+        });
     }
     if config.expect.is_some() {
         let cure = "Let --suite and --case include `kernel/staleness`, and give MCP_TOKEN.";
-        demand("--expect", cure, &|it| needs_a_build(it.job.case));
+        demand("--expect", cure, &|it| needs(it, Input::Build));
     }
     if config.republish.is_some() {
         let cure =
@@ -57,10 +57,10 @@ pub(super) fn find(run: &Run, selection: &Selection<'_>, judged: &[Judged<'_>]) 
     }
     let cure = "Leave it out, or give its cases what they need.";
     if config.snapshot.is_some() {
-        demand("--snapshot", cure, &|it| needs_a_snapshot(it.job.case.id));
+        demand("--snapshot", cure, &|it| needs(it, Input::Snapshot));
     }
     if config.idle.is_some() {
-        demand("--idle", cure, &|it| it.job.case.id == IDLE_CASE);
+        demand("--idle", cure, &|it| needs(it, Input::Idle));
     }
     for name in &config.suites {
         demand(&format!("--suite {name}"), cure, &|it| {
@@ -79,7 +79,7 @@ pub(super) fn find(run: &Run, selection: &Selection<'_>, judged: &[Judged<'_>]) 
     unmet.extend(writes_without_their_token(judged));
     if judged
         .iter()
-        .any(|it| needs_a_contract(it.job.case.id) && !it.job.is_excluded)
+        .any(|it| it.job.suite.input == Some(Input::Contract) && !it.job.is_excluded)
     {
         unmet.extend(
             tables_without_their_token(config)
@@ -87,20 +87,8 @@ pub(super) fn find(run: &Run, selection: &Selection<'_>, judged: &[Judged<'_>]) 
                 .map(|text| run.scrubber.line(text)),
         );
     }
-    unmet.extend(closed_server(run));
+    unmet.extend(lockout(run));
     unmet
-}
-
-pub(super) fn needs_a_contract(id: &str) -> bool {
-    id.starts_with("contract/")
-}
-
-pub(super) fn needs_a_snapshot(id: &str) -> bool {
-    id.starts_with("snapshot/")
-}
-
-pub(super) fn needs_a_build(case: &Case) -> bool {
-    case.id.starts_with("kernel/staleness/expected-")
 }
 
 fn writes_without_their_token(judged: &[Judged<'_>]) -> Option<String> {
@@ -110,8 +98,7 @@ fn writes_without_their_token(judged: &[Judged<'_>]) -> Option<String> {
     let variable = judged
         .iter()
         .filter(skipped)
-        .find_map(|it| it.marks.missing_token)?
-        .variable();
+        .find_map(|it| it.unset_variable)?;
     Some(format!(
         "--allow-writes left cases out, since {variable} is empty or not set. Put that token there."
     ))
@@ -141,8 +128,8 @@ fn tables_without_their_token(config: &Config) -> Vec<String> {
     left_out.filter_map(explain).collect()
 }
 
-fn closed_server(run: &Run) -> Option<String> {
-    let Exchange { request, response } = health::closed_door(run)?;
+fn lockout(run: &Run) -> Option<String> {
+    let Exchange { request, response } = run.history().lockout(run.config.main_token())?;
     let config = &run.config;
     let variable = config.main_token().variable();
     let cure = match config.secret(config.main_token()) {

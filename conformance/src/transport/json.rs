@@ -1,9 +1,12 @@
 //! JSON from a server that may be hostile.
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::{Limit, Trouble};
 
+/// Room for a context of 10 MiB, escaped as JSON.
+pub(crate) const MAX_BODY_BYTES: usize = 24 << 20;
 /// A parsed value takes some 30 times the bytes of `0,`, so the size of a body alone is no bound.
 const MAX_VALUES: usize = 500_000;
 /// One under `serde_json`'s own limit, whose error looks like any other.
@@ -55,6 +58,15 @@ pub(crate) fn kind_of(value: &Value) -> &'static str {
         Value::Array(_) => "an array",
         Value::Object(_) => "an object",
     }
+}
+
+/// Stands for content that a report must not show.
+pub(crate) fn fingerprint(content: &[u8]) -> String {
+    format!(
+        "{} bytes #{}",
+        content.len(),
+        hex::encode(&Sha256::digest(content)[..4])
+    )
 }
 
 /// Why `bytes` is not JSON, with none of its content.

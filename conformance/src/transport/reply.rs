@@ -1,12 +1,13 @@
 //! What came back.
 
+use std::time::Duration;
+
 use http::HeaderMap;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::json;
 
-use super::{Request, Trouble, kind_of, parse_json};
+use super::{Awaited, Reading, Request, SessionId, Trouble, fingerprint, kind_of, parse_json};
 use crate::model::{Outcome, Stop, expect};
 use crate::secret::Scrubber;
 
@@ -32,14 +33,15 @@ pub enum Ending {
     HungUp,
     /// The stream was still open at the time limit.
     TimedOut,
-    /// Not even the headers came in time, and the status is 0. See [`crate::Request::judge_any_status`].
+    /// Nothing at all came in time. See [`crate::Request::judge_any_status`].
     Silent,
 }
 
-/// An HTTP response, with its JSON or its events already read.
+/// What came back for a request, with its JSON or its events already read.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Reply {
+    /// 0, with no headers, unless it is an HTTP response.
     pub status: u16,
     pub headers: HeaderMap,
     /// Empty for an event stream.
@@ -50,15 +52,15 @@ pub struct Reply {
     pub ending: Ending,
     /// The last event had no blank line after it, so a client would never see it.
     pub unterminated_event: bool,
-    /// It came over stdio, so its status says only whether there was a response: 200 or 202.
-    pub(crate) is_piped: bool,
+    /// The session that it opens, if it answers a handshake.
+    pub(crate) session: Option<SessionId>,
     /// What the server said of an error, cut short and safe to print.
     complaint: Option<String>,
 }
 
 impl Reply {
-    pub(crate) fn new(status: u16, headers: HeaderMap, ending: Ending) -> Self {
-        let (body, events, messages) = Default::default();
+    pub(crate) fn new(ending: Ending) -> Self {
+        let (status, headers, body, events, messages) = Default::default();
         Self {
             status,
             headers,
@@ -67,13 +69,26 @@ impl Reply {
             messages,
             ending,
             unterminated_event: false,
-            is_piped: false,
+            session: None,
             complaint: None,
         }
     }
 
+    pub(crate) fn over_http(status: u16, headers: HeaderMap) -> Self {
+        Self {
+            status,
+            headers,
+            ..Self::new(Ending::Closed)
+        }
+    }
+
     pub(crate) fn silent() -> Self {
-        Self::new(0, HeaderMap::new(), Ending::Silent)
+        Self::new(Ending::Silent)
+    }
+
+    /// Whether it is messages alone, with no HTTP response round them.
+    pub(crate) fn is_bare(&self) -> bool {
+        self.status == 0 && self.ending != Ending::Silent
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -91,13 +106,14 @@ impl Reply {
             .to_ascii_lowercase()
     }
 
+    /// Whether the transport took the request. The answer may still be an error.
     pub fn is_success(&self) -> bool {
-        (200..300).contains(&self.status)
+        self.is_bare() || (200..300).contains(&self.status)
     }
 
     /// Whether other messages can come before the response, as they always can over stdio.
     pub fn is_stream(&self) -> bool {
-        self.is_piped || self.media_type() == "text/event-stream"
+        self.is_bare() || self.media_type() == "text/event-stream"
     }
 
     pub fn text(&self) -> String {
@@ -203,14 +219,14 @@ impl Reply {
             _ if let Some(fault) = self.json_fault() => {
                 format!("JSON that cannot be parsed: {fault}")
             }
-            _ if self.is_piped => "no response".into(),
+            _ if self.is_bare() => "no response".into(),
             _ if self.is_stream() => format!("stream of {} events", self.events.len()),
             _ if self.body.is_empty() => "empty body".into(),
             _ if self.complaint.is_some() => self.media_type(),
             _ => format!("{} {}", self.media_type(), fingerprint(&self.body)),
         };
         let complaint = self.complaint.as_ref().map(|words| format!("\"{words}\""));
-        let status = (!self.is_piped).then(|| self.status.to_string());
+        let status = (!self.is_bare()).then(|| self.status.to_string());
         let words = [status, Some(what.trim().to_owned()), complaint];
         let words: Vec<_> = words
             .into_iter()
@@ -231,14 +247,56 @@ impl Reply {
             .find_map(json::fault_in)
     }
 
+    /// The trouble that it may be a sign of, in which case it is not the server's answer.
+    pub(crate) fn trouble(&self, request: &Request) -> Option<Trouble> {
+        let is_unanswered = self.responses().count() < request.answers_due()
+            && !matches!(request.reading, Reading::For(_));
+        Some(match (self.ending, self.status) {
+            (Ending::Silent, _) => Trouble::TimedOut(Awaited::Anything),
+            (_, 429) => {
+                let seconds = self.header("retry-after");
+                let seconds = seconds.and_then(|seconds| seconds.trim().parse().ok());
+                Trouble::RateLimited {
+                    retry_after: seconds.map(Duration::from_secs),
+                    is_write: request.is_write,
+                }
+            }
+            (Ending::TimedOut, _) if is_unanswered => Trouble::TimedOut(Awaited::Response),
+            _ if self.header("cf-mitigated").is_some() => Trouble::Intercepted(self.obstacle()),
+            (_, status @ (502..=504 | 520..=530)) if self.error().is_none() => {
+                Trouble::Gateway { status }
+            }
+            (_, status @ (408 | 500..)) => Trouble::ServerError { status },
+            (_, status @ (401 | 403)) if request.token.is_some() => {
+                Trouble::TokenRejected { status }
+            }
+            // Many servers answer 400 where the specification has 404.
+            (_, status @ (400 | 404))
+                if request.session.is_some() && !self.was_dispatched(request) =>
+            {
+                Trouble::SessionLost { status }
+            }
+            (_, 200) if is_unanswered && !request.is_modified && self.may_be_a_proxys() => {
+                Trouble::NoResponse
+            }
+            _ => return None,
+        })
+    }
+
+    /// A proxy may cut a stream cleanly, or answer with a page of its own.
+    fn may_be_a_proxys(&self) -> bool {
+        let is_cut = self.body.is_empty() && self.json_fault().is_none();
+        is_cut || (self.media_type() == "text/html" && self.messages.is_empty())
+    }
+
     /// Whether the server got as far as this request's method, and so knew its session.
-    pub(super) fn was_dispatched(&self, request: &Request) -> bool {
+    fn was_dispatched(&self, request: &Request) -> bool {
         let is_own = |response: &Value| response["id"] == request.message()["id"];
         matches!(self.error_code(), Some(-32602 | -32601)) && self.responses().any(is_own)
     }
 
     /// It is scrubbed before it is cut, or the start of a secret could be left.
-    pub(super) fn note_complaint(&mut self, scrubber: &Scrubber) {
+    pub(crate) fn note_complaint(&mut self, scrubber: &Scrubber) {
         self.complaint = self.error_message().map(|message| {
             let mut line = scrubber.line(message.trim());
             if let Some((end, _)) = line.char_indices().nth(MAX_COMPLAINT_CHARS) {
@@ -251,7 +309,7 @@ impl Reply {
     fn error_message(&self) -> Option<&str> {
         let message = match (self.error(), self.result()) {
             (Some(error), _) => error["message"].as_str(),
-            // The text of a tool's error may be part of its content.
+            (_, Ok(result)) if result["isError"] == true => result["content"][0]["text"].as_str(),
             (_, Ok(_)) => None,
             _ if self.status < 400 => None,
             _ if matches!(&*self.media_type(), "" | "text/plain") => {
@@ -266,9 +324,22 @@ impl Reply {
 
     /// The answer itself, for `--show-content`.
     pub(crate) fn content(&self) -> String {
-        self.messages
+        let content = self
+            .messages
             .last()
-            .map_or_else(|| self.text(), Value::to_string)
+            .map_or_else(|| self.text(), Value::to_string);
+        match self.is_bare() {
+            true => content,
+            false => format!("{} {content}", self.status),
+        }
+    }
+}
+
+/// The trouble that a request met, if it met any.
+pub(crate) fn trouble_in(result: &Result<Reply, Trouble>, request: &Request) -> Option<Trouble> {
+    match result {
+        Ok(reply) => reply.trouble(request),
+        Err(trouble) => Some(trouble.clone()),
     }
 }
 
@@ -276,12 +347,4 @@ pub(crate) fn is_response(message: &Value) -> bool {
     let has = |member| message.get(member).is_some();
     // An OAuth error body has `error` too, but as a string.
     !has("method") && (has("result") || message["error"].is_object() || has("jsonrpc"))
-}
-
-pub(crate) fn fingerprint(content: &[u8]) -> String {
-    format!(
-        "{} bytes #{}",
-        content.len(),
-        hex::encode(&Sha256::digest(content)[..4])
-    )
 }

@@ -1,17 +1,37 @@
 //! A request that a case may modify in any way before it is sent.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use http::Method;
 use serde_json::Value;
 use url::Url;
 
-use crate::model::Revision;
-use crate::secret::Token;
+use super::fingerprint;
+use crate::model::{Revision, TransportKind};
+use crate::secret::{Secret, Token};
 
 pub(crate) const SESSION_HEADER: &str = "mcp-session-id";
 
-#[derive(Clone, Debug)]
+/// Lower ids are for cases to choose.
+pub(crate) const FIRST_ID: u64 = 1000;
+pub(crate) const AUTHORIZATION: &str = "authorization";
+
+/// What a transport knows a session by: the server's `Mcp-Session-Id`, or the number of a process.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SessionId(pub(crate) Rc<[u8]>);
+
+/// When a read is sent again. A write never is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Repeat {
+    AfterTrouble,
+    /// The same, but its first attempt may spend what it carries, so a later refusal says nothing.
+    UnlessSpent,
+    AfterThrottling,
+    Never,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Body {
     Empty,
     Json(Value),
@@ -27,7 +47,7 @@ pub(crate) enum Reading {
     For(Duration),
 }
 
-/// An HTTP request to the target. [`crate::Session::request`] makes a correct MCP one.
+/// A request to the target. Over stdio only its body is sent. [`crate::Session::request`] makes a correct MCP one.
 #[derive(Clone)]
 #[must_use]
 pub struct Request {
@@ -38,25 +58,25 @@ pub struct Request {
     pub(crate) reading: Reading,
     pub(crate) timeout: Option<Duration>,
     pub(crate) is_write: bool,
-    pub(crate) judges_any_status: bool,
-    /// It is not repeated, whatever trouble it meets.
-    pub(crate) is_sent_once: bool,
+    pub(crate) repeat: Repeat,
     /// The body goes in pieces: over HTTP as chunks with no length, over stdio in several writes.
     pub(crate) is_chunked: bool,
     /// Over stdio, the body's items go in one write, each on its own line.
     pub(crate) is_pipelined: bool,
     /// It is for an authorization server. Its credentials go with it, and no report shows its body or its reply's.
     pub(crate) is_confidential: bool,
-    /// The user's token that it carries, until a case changes that header.
+    /// The user's token that goes with it, until a case changes that header.
     pub(crate) token: Option<Token>,
-    /// Whether it carries the id of its session, until a case changes that header.
-    pub(crate) is_in_session: bool,
+    /// The session that it goes to, until a case changes that header.
+    pub(crate) session: Option<SessionId>,
     /// The headers that a case took out, which `--header-env` must not put back.
     pub(crate) left_out: Vec<String>,
     /// Set on requests that a session made.
     pub(crate) revision: Option<Revision>,
     /// Whether a case has changed it since, so that it may no longer be correct MCP.
     pub(crate) is_modified: bool,
+    /// No working client sends it.
+    pub(crate) is_invalid: bool,
     pub(crate) remarks: Vec<String>,
 }
 
@@ -71,16 +91,16 @@ impl Request {
             reading: Reading::Answer,
             timeout: None,
             is_write: false,
-            judges_any_status: false,
-            is_sent_once: false,
+            repeat: Repeat::AfterTrouble,
             is_chunked: false,
             is_pipelined: false,
             is_confidential: false,
             token: None,
-            is_in_session: false,
+            session: None,
             left_out: Vec::new(),
             revision: None,
             is_modified: false,
+            is_invalid: false,
             remarks: Vec::new(),
         }
     }
@@ -113,8 +133,9 @@ impl Request {
         self.headers
             .retain(|(known, _)| !known.eq_ignore_ascii_case(name));
         self.token
-            .take_if(|_| name.eq_ignore_ascii_case("authorization"));
-        self.is_in_session &= !name.eq_ignore_ascii_case(SESSION_HEADER);
+            .take_if(|_| name.eq_ignore_ascii_case(AUTHORIZATION));
+        self.session
+            .take_if(|_| name.eq_ignore_ascii_case(SESSION_HEADER));
         self.left_out.push(name.to_owned());
         self.is_modified = true;
         self
@@ -144,6 +165,12 @@ impl Request {
     /// Declares that the server need not take this for correct MCP, though nothing was changed.
     pub(crate) fn unusual(mut self) -> Self {
         self.is_modified = true;
+        self
+    }
+
+    /// Declares that no working client sends this, so that a stdio server may exit on it.
+    pub(crate) fn invalid(mut self) -> Self {
+        self.is_invalid = true;
         self
     }
 
@@ -188,13 +215,13 @@ impl Request {
 
     /// Hands a 429, a gateway error or silence to the case at once. Otherwise a read is repeated.
     pub fn judge_any_status(mut self) -> Self {
-        self.judges_any_status = true;
-        self.once()
+        self.repeat = Repeat::Never;
+        self
     }
 
     /// Hands a 5xx or silence to the case, and repeats nothing but a 429.
     pub(crate) fn once(mut self) -> Self {
-        self.is_sent_once = true;
+        self.repeat = Repeat::AfterThrottling;
         self
     }
 
@@ -226,25 +253,35 @@ impl Request {
         matches!(self.rpc_method(), "initialize" | "server/discover")
     }
 
-    pub(crate) fn session_id(&self) -> Option<&[u8]> {
-        self.header_value(SESSION_HEADER)
-            .filter(|_| self.is_in_session)
-    }
-
-    pub(super) fn header_value(&self, name: &str) -> Option<&[u8]> {
-        let header = self.headers.iter().find(|(known, _)| known == name);
-        header.map(|(_, value)| value.as_slice())
-    }
-
-    /// Has it go to another session, and changes nothing else about it.
-    pub(crate) fn move_to_session(&mut self, id: &[u8]) {
+    /// Puts the secret of its token after the scheme in its `Authorization` header.
+    pub(crate) fn add_secret(&mut self, secret: &Secret) {
         let header = self
             .headers
             .iter_mut()
-            .find(|(name, _)| name == SESSION_HEADER);
-        if let Some((_, value)) = header.filter(|_| self.is_in_session) {
-            *value = id.to_vec();
+            .find(|(name, _)| name == AUTHORIZATION);
+        if let Some((_, scheme)) = header {
+            scheme.extend(secret.expose().as_bytes());
         }
+    }
+
+    /// Whether any other id would do as well.
+    pub(crate) fn has_a_picked_id(&self) -> bool {
+        let id = self.message()["id"].as_u64();
+        id.is_some_and(|id| (FIRST_ID..1 << 32).contains(&id))
+    }
+
+    /// Whether the two ask the same of a server, in whichever session.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let gist = |request: &Self| {
+            let mut body = request.body.clone();
+            if let Body::Json(Value::Object(message)) = &mut body
+                && request.has_a_picked_id()
+            {
+                message.remove("id");
+            }
+            body
+        };
+        self.is_chunked == other.is_chunked && gist(self) == gist(other)
     }
 
     pub(super) fn leaves_out(&self, header: &str) -> bool {
@@ -280,7 +317,7 @@ impl Request {
     }
 
     /// One line for the report. It holds no header and no query, where tokens travel.
-    pub(crate) fn summary(&self) -> String {
+    pub(crate) fn summary(&self, over: TransportKind) -> String {
         let message = self.message();
         let path = self.url.as_ref().map_or("", Url::path);
         let mut words = match (message["method"].as_str(), &message["params"]) {
@@ -300,13 +337,10 @@ impl Request {
             (Some(method), Value::Object(params)) => {
                 let mut params = params.clone();
                 params.remove("_meta");
-                // These came from the server, unless the harness made them up.
-                for name in ["uri", "cursor"] {
-                    if let Some(Value::String(text)) = params.get_mut(name)
-                        && !text.starts_with("mcp-conform")
-                    {
-                        *text = super::fingerprint(text.as_bytes());
-                    }
+                if let Some(Value::String(cursor)) = params.get_mut("cursor")
+                    && !cursor.starts_with("mcp-conform")
+                {
+                    *cursor = fingerprint(cursor.as_bytes());
                 }
                 let shown = (!params.is_empty()).then(|| Value::Object(params).to_string());
                 vec![method.to_owned(), shown.unwrap_or_default()]
@@ -318,7 +352,10 @@ impl Request {
                     .chars()
                     .take(200)
                     .collect();
-                vec![self.method.to_string(), path.to_owned(), body]
+                match over {
+                    TransportKind::Http => vec![self.method.to_string(), path.to_owned(), body],
+                    TransportKind::Stdio => vec!["input".into(), body],
+                }
             }
         };
         words.retain(|word| !word.is_empty());

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::{Ending, Reading, Reply, Request};
 use crate::launch::LastOutput;
 use crate::model::Stop;
 use crate::secret::Token;
@@ -39,6 +38,8 @@ pub(crate) enum Trouble {
     ServerError { status: u16 },
     #[error("the server no longer knew the session ({status})")]
     SessionLost { status: u16 },
+    #[error("the reply ended with no response in it")]
+    NoResponse,
     /// A proxy answered in the server's place, as with a challenge page.
     #[error("{0}")]
     Intercepted(String),
@@ -50,6 +51,8 @@ pub(crate) enum Trouble {
     Unreadable { cause: String },
     #[error("HTTP cannot carry the value of the {header} header")]
     Unsendable { header: String },
+    #[error("the request is not a message, so it can be sent only over HTTP")]
+    NeedsHttp,
     #[error("the server stopped answering during the run: {last}")]
     Down { last: String },
     #[error("the server refuses a new client while {open} of the run's sessions are open: {last}")]
@@ -98,7 +101,7 @@ pub(crate) enum TlsFault {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Awaited {
     #[error("the server sent nothing")]
-    Headers,
+    Anything,
     #[error("the reply's body did not end")]
     Body,
     #[error("the event stream brought no response")]
@@ -116,44 +119,12 @@ pub(crate) enum Limit {
     Values(usize),
     #[error("the event stream does not stop: it passed {events} events or {values} JSON values")]
     Events { events: usize, values: usize },
-    #[error("the server sent over {0} messages, or too many bytes of them, before its response")]
-    Messages(usize),
+
     #[error("the stream brought no response after {0} resumptions")]
     Resumptions(usize),
 }
 
 impl Trouble {
-    /// The trouble that a reply may be a sign of, in which case it is not the server's answer.
-    pub(crate) fn in_reply(reply: &Reply, request: &Request) -> Option<Self> {
-        let is_unanswered = reply.responses().count() < request.answers_due()
-            && !matches!(request.reading, Reading::For(_));
-        Some(match (reply.ending, reply.status) {
-            (Ending::Silent, _) => Self::TimedOut(Awaited::Headers),
-            (_, 429) => {
-                let seconds = reply.header("retry-after");
-                let seconds = seconds.and_then(|seconds| seconds.trim().parse().ok());
-                Self::RateLimited {
-                    retry_after: seconds.map(Duration::from_secs),
-                    is_write: request.is_write,
-                }
-            }
-            (Ending::TimedOut, _) if is_unanswered => Self::TimedOut(Awaited::Response),
-            _ if reply.header("cf-mitigated").is_some() => Self::Intercepted(reply.obstacle()),
-            (_, status @ (502..=504 | 520..=530)) if reply.error().is_none() => {
-                Self::Gateway { status }
-            }
-            (_, status @ (408 | 500..)) => Self::ServerError { status },
-            (_, status @ (401 | 403)) if request.token.is_some() => Self::TokenRejected { status },
-            // Many servers answer 400 where the specification has 404.
-            (_, status @ (400 | 404))
-                if request.is_in_session && !reply.was_dispatched(request) =>
-            {
-                Self::SessionLost { status }
-            }
-            _ => return None,
-        })
-    }
-
     /// Whether the same request could fare better in a moment.
     pub(crate) fn may_pass(&self) -> bool {
         matches!(
@@ -163,6 +134,7 @@ impl Trouble {
                 | Self::TimedOut(_)
                 | Self::Gateway { .. }
                 | Self::ServerError { .. }
+                | Self::NoResponse
                 | Self::SessionLost { .. }
                 | Self::TokenRejected { .. }
         )
@@ -172,7 +144,10 @@ impl Trouble {
     pub(crate) fn is_outage(&self) -> bool {
         match self {
             Self::NotSent { last, .. } => last.is_outage(),
-            Self::TooLarge(_) | Self::Unreadable { .. } | Self::Unsendable { .. } => false,
+            Self::TooLarge(_)
+            | Self::Unreadable { .. }
+            | Self::Unsendable { .. }
+            | Self::NeedsHttp => false,
             _ => true,
         }
     }

@@ -4,6 +4,8 @@ use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
+use serde_json::{Value, json};
+
 use super::{Job, eventually};
 
 pub(super) fn server() -> String {
@@ -51,13 +53,21 @@ fn a_server_that_does_not_start_or_never_speaks_is_explained() {
 }
 
 #[test]
-fn a_server_that_allows_one_copy_is_judged_on_one_revision() {
+fn a_server_that_allows_one_copy_is_judged_one_process_at_a_time() {
     let job = Job::new();
     let command = format!("mkdir lock || exit 1; {}; rmdir lock", server());
-    job.conform(&["check", "--stdio", &command])
-        .expect(3, &["choose one with --revision"]);
-    job.conform(&["check", "--stdio", &command, "--revision=2025-11-25"])
-        .expect(0, &[]);
+    for flag in ["--timeout=20s", "--revision=2025-11-25"] {
+        let report = |command: &str| {
+            let ran = job.conform(&["check", "--stdio", command, flag, "--format=json"]);
+            let report: Value = serde_json::from_str(&ran.expect(0, &[]).stdout).unwrap();
+            let cases = report["cases"].as_array().unwrap().iter();
+            let outcomes = cases.map(|it| json!([it["id"], it["revision"], it["outcome"]]));
+            (Vec::from_iter(outcomes), report["notes"].to_string())
+        };
+        let (locked, free) = (report(&command), report(&server()));
+        assert_eq!(locked.0, free.0);
+        assert!(locked.1.contains("one ran at a time") && !free.1.contains("at a time"));
+    }
 }
 
 #[test]

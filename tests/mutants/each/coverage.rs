@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use conformance::report::Verdict;
-use conformance::{Transport, suites};
+use conformance::{TransportKind, suites};
 
 use crate::findings;
 
@@ -26,7 +26,7 @@ pub fn each_case_reaches_its_worst_outcome() {
     let unproven: Vec<_> = cases
         .iter()
         // Those have mutants of their own.
-        .filter(|case| case.requirement.only_over != Some(Transport::Stdio))
+        .filter(|case| case.requirement.only_over != Some(TransportKind::Stdio))
         .map(|case| match case.requirement.can_fail() {
             true => (case.id.to_owned(), Verdict::Fail.to_string()),
             false => (case.id.to_owned(), Verdict::Warn.to_string()),

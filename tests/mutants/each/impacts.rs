@@ -1,7 +1,7 @@
 //! Holds the impact of each finding to what real clients do with the same server.
 
 use conformance::suites::MCP;
-use conformance::{Consequence, Evidence, Impact, Report, Transport};
+use conformance::{Consequence, Evidence, Impact, Report, TransportKind};
 use mutants::mcp::correct::OAUTH;
 use mutants::oauth::GRANTS;
 use mutants::{Mutant, Scope, Server};
@@ -47,7 +47,7 @@ pub fn each_claim_about_clients_is_shown() {
     let mut unshown = Vec::new();
     for case in MCP
         .cases()
-        .filter(|case| case.requirement.only_over != Some(Transport::Stdio))
+        .filter(|case| case.requirement.only_over != Some(TransportKind::Stdio))
     {
         for claim in case.requirement.consequences() {
             if claim.evidence == Evidence::RealClients && !shown.contains(&claim) {

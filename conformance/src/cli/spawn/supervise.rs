@@ -11,6 +11,7 @@ use crate::cli::output::note;
 use crate::cli::signals::interruption;
 use crate::config::Config;
 use crate::engine::Run;
+use crate::history::Asker;
 use crate::launch::{Command, Process};
 use crate::transport::{Request, Trouble};
 
@@ -68,9 +69,11 @@ async fn wait_until_ready(
         // An open port is not enough: a proxy or Docker opens it before the server is up.
         loop {
             if is_listening(config).await {
-                let probe = Request::new(Method::OPTIONS).listen_for(Duration::ZERO);
-                let result = Run::new(config)?.send(&probe).await;
-                match result.map_or_else(Some, |reply| Trouble::in_reply(&reply, &probe)) {
+                let probe = Request::new(Method::OPTIONS)
+                    .listen_for(Duration::ZERO)
+                    .once();
+                let sent = Run::new(config)?.connection.send(probe, Asker::Run).await;
+                match &sent.last.trouble {
                     Some(trouble)
                         if trouble.may_pass()
                             && !matches!(trouble, Trouble::ServerError { .. }) =>

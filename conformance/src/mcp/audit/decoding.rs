@@ -1,7 +1,7 @@
 //! Replies that the official clients refuse to decode, for a reason that no narrower rule names.
 
 use super::{OUTSIDE_ORDINARY_USE, Seen};
-use crate::mcp::expect_decodable;
+use crate::mcp::decoding::flaws_in;
 use crate::model::{Outcome, Stop, breaks, expect, skip_unless};
 
 rules! { Seen<'_>:
@@ -21,11 +21,15 @@ rules! { Seen<'_>:
 }
 
 fn result(seen: &Seen<'_>) -> Outcome {
+    all_flaws(seen)?.into_iter().try_for_each(Err)
+}
+
+pub(super) fn all_flaws(seen: &Seen<'_>) -> Outcome<Vec<Stop>> {
     let revision = seen
         .request
         .revision
         .ok_or_else(|| Stop::skip("no result was seen"))?;
-    expect_decodable(seen.method(), revision, seen.result()?.value())
+    flaws_in(seen.method(), revision, seen.result()?.value())
 }
 
 fn envelope_members(seen: &Seen<'_>) -> Outcome {

@@ -1,6 +1,7 @@
 //! Rules that every reply is held to, whichever case asked for it.
 //!
-//! A flaw is reported once, under the rule's own case, and the case that came upon it goes on.
+//! A flaw is reported once, under the rule's own case, and the case that came upon it goes on. A
+//! malformed answer is its own evidence, so nothing is sent again to confirm it.
 
 /// Declares `CASES` and `RULES`. Each entry is an id, the function that judges one exchange, and
 /// its `requirement!`.
@@ -13,7 +14,7 @@ macro_rules! rules {
             id: $id,
             requirement: requirement!($level $row $(on $revisions)?: $text $(, $method $arguments)*),
             effect: crate::engine::Effect::Observes,
-            run: |target| Box::pin(super::observations::report(target)),
+            run: |target| Box::pin(async { super::observed(target, target.revision) }),
         }),*];
         pub(super) const RULES: &[fn(&$seen) -> crate::model::Outcome] = &[$($rule),*];
     };
@@ -24,127 +25,31 @@ pub(crate) mod calls;
 pub(crate) mod decoding;
 pub(crate) mod jsonrpc;
 pub(crate) mod meta;
-mod observations;
+mod observed;
+mod seen;
 pub(crate) mod streams;
 pub(crate) mod transport;
 pub(crate) mod utilities;
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-
 use serde_json::Value;
 
+pub(crate) use self::observed::observed;
+use self::seen::{OUTSIDE_ORDINARY_USE, PROBE, Seen};
 use super::ToolAnswer;
 use crate::engine::Target;
-use crate::mcp::shape::Field;
-use crate::model::{Except, Exception, Exchange, NOBODY, Outcome, Revision, Stop, risk};
-use crate::transport::{Reading, Reply, Request};
+use crate::history::{Entry, History};
+use crate::model::Except;
+use crate::transport::{Repeat, Reply, Request};
 
-/// For the rules whose breach stops clients, when it is seen only in one of these two kinds of reply.
-const OUTSIDE_ORDINARY_USE: &[Exception] = &[UNUSUAL_REQUEST, PROBE];
-const UNUSUAL_REQUEST: Exception = Exception::new(
-    "it is seen only in an error, or in the answer to a request that few clients send",
-    risk(
-        &[],
-        "A client that meets this reply may hang, or lose the server's message.",
-        "Send errors and rarer results through the same code as the others.",
-    )
-    .reported("https://github.com/modelcontextprotocol/java-sdk/issues/506"),
-);
-const PROBE: Exception = Exception::new(
-    "it is seen only in the answer to a request that no client sends",
-    NOBODY,
-);
-
-/// One exchange. A rule skips it if it has nothing to say.
-pub(crate) struct Seen<'a> {
-    request: &'a Request,
-    reply: &'a Reply,
-    /// What the server has declared on this revision, or null before it has.
-    capabilities: &'a Value,
-}
-
-impl<'a> Seen<'a> {
-    fn method(&self) -> &'a str {
-        self.request.rpc_method()
-    }
-
-    /// Whether the server accepted a correct request, and the harness waited for the response.
-    fn is_owed_a_response(&self) -> bool {
-        let has_waited =
-            !(self.reply.is_stream() && matches!(self.request.reading, Reading::For(_)));
-        !self.request.is_modified
-            && self.request.answers_due() == 1
-            && self.reply.is_success()
-            && has_waited
-    }
-
-    /// The result of a correct request. A modified one may have been taken for another revision's.
-    fn result(&self) -> Outcome<Field<'a>> {
-        let result = self
-            .reply
-            .result()
-            .ok()
-            .filter(|result| result.is_object() && self.is_owed_a_response());
-        result
-            .map(|result| Field::new(self.method(), result))
-            .ok_or_else(|| Stop::skip("no result was seen"))
-    }
-
-    /// The error for a correct request.
-    fn error(&self) -> Outcome<&'a Value> {
-        let is_correct = !self.request.is_modified && self.request.answers_due() == 1;
-        let error = self.reply.error().filter(|_| is_correct);
-        error.ok_or_else(|| Stop::skip("no correct request got an error"))
-    }
-
-    /// Why ordinary use would never meet this reply, if it would not.
-    fn exception(&self) -> Option<Exception> {
-        let is_ordinary = match self.method().split_once('/') {
-            Some((capability, "list" | "templates/list")) => {
-                !self.capabilities[capability].is_null()
-            }
-            Some(("tools", "call") | ("resources", "read") | ("prompts", "get")) => true,
-            _ => self.request.is_handshake(),
-        };
-        if self.request.is_modified {
-            Some(PROBE)
-        } else {
-            (!is_ordinary || self.reply.error().is_some() || !self.reply.is_success())
-                .then_some(UNUSUAL_REQUEST)
-        }
-    }
-
-    /// The requests and notifications that the server sent, with their methods.
-    fn calls_to_client(&self) -> impl Iterator<Item = (&'a str, &'a Value)> + use<'a> {
-        self.reply
-            .messages
-            .iter()
-            .filter_map(|message| Some((message["method"].as_str()?, message)))
-    }
-}
-
-/// What the server has declared, by revision.
-#[derive(Default)]
-struct Capabilities(RefCell<HashMap<Revision, Value>>);
-
-pub(super) fn inspect(target: &Target, request: &Request, reply: &Reply, exchange: &Exchange) {
-    let Some(revision) = request.revision else {
+/// Adds to the history what each rule makes of a reply, which the history does not keep.
+pub(super) fn inspect(history: &History, entry: &Entry, reply: &Reply) {
+    let Some(revision) = entry.request.revision else {
         return;
     };
-    let capabilities = target.run.state::<Capabilities>();
-    let mut capabilities = capabilities.0.borrow_mut();
-    let capabilities = capabilities.entry(revision).or_default();
-    if request.is_handshake()
-        && capabilities.is_null()
-        && let Ok(result) = reply.result()
-    {
-        *capabilities = result["capabilities"].clone();
-    }
     let seen = Seen {
-        request,
+        request: &entry.request,
         reply,
-        capabilities,
+        capabilities: &history.capabilities(revision),
     };
     let families = [
         (transport::CASES, transport::RULES),
@@ -155,14 +60,23 @@ pub(super) fn inspect(target: &Target, request: &Request, reply: &Reply, exchang
         (caching::CASES, caching::RULES),
         (utilities::CASES, utilities::RULES),
     ];
-    let exception = seen.exception();
+    let (exception, lines) = (seen.exception(), std::slice::from_ref(&entry.lines));
     for (case, rule) in families
         .into_iter()
         .flat_map(|(cases, rules)| cases.iter().zip(rules))
     {
+        let outcome = rule(&seen);
+        let others = match case.requirement.is_catch_all && outcome.is_err() {
+            true => decoding::all_flaws(&seen).unwrap_or_default(),
+            false => Vec::new(),
+        };
         let declared = exception.filter(|it| case.requirement.exceptions.contains(it));
-        let outcome = declared.into_iter().fold(rule(&seen), Except::under);
-        observations::note(target, case.id, outcome, request, None, Some(exchange));
+        for outcome in [outcome].into_iter().chain(others.into_iter().map(Err)) {
+            let outcome = declared.into_iter().fold(outcome, Except::under);
+            history
+                .observations
+                .add((case.id, Some(revision)), outcome, entry.asker, lines);
+        }
     }
 }
 
@@ -173,16 +87,22 @@ pub(crate) async fn inspect_call(
     request: &Request,
     answer: &ToolAnswer,
 ) {
-    let exchange = target.exchanges.borrow().last().cloned();
+    // A 5xx that was not asked again may be a gateway's, and the answer to an id that a case chose
+    // may be another call's.
+    let may_be_trouble =
+        request.repeat != Repeat::AfterTrouble && answer.reply.trouble(request).is_some();
+    if may_be_trouble || !request.has_a_picked_id() {
+        return;
+    }
+    let lines = Vec::from_iter(target.shown.borrow().last().cloned());
     let call = calls::Call::new(target, target.revision(), tool, request, answer).await;
     for (case, rule) in calls::CASES.iter().zip(calls::RULES) {
-        observations::note(
-            target,
-            case.id,
+        let observations = &target.run.history().observations;
+        observations.add(
+            (case.id, Some(target.revision())),
             rule(&call),
-            request,
-            Some(tool),
-            exchange.as_ref(),
+            target.asker,
+            &lines,
         );
     }
 }

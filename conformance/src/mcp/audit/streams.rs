@@ -2,7 +2,7 @@
 
 use super::{OUTSIDE_ORDINARY_USE, Seen};
 use crate::model::{
-    Consequence, Except, Exception, NOBODY, Outcome, Revision, breaks, expect, risk, skip_unless,
+    Consequence, Except, Exception, NOBODY, Outcome, breaks, expect, risk, skip_unless,
 };
 
 const ON_2025_03_26: Exception = Exception::new("the revision is 2025-03-26", UNANSWERED_REQUEST)
@@ -128,7 +128,10 @@ fn client_capabilities_respected(seen: &Seen<'_>) -> Outcome {
         .calls_to_client()
         .map(|(method, _)| method)
         .find(needs_one);
-    let is_only_a_should = seen.request.revision == Some(Revision::V2025_03_26);
+    let is_only_a_should = seen
+        .request
+        .revision
+        .is_some_and(|it| !it.has().binding_capabilities);
     let check = expect(
         request.is_none(),
         "a request to the client",

@@ -7,15 +7,13 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use oauth2::basic::BasicClient;
-use oauth2::{
-    AuthUrl, ClientId, CsrfToken, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
-};
+use oauth2::{AuthUrl, ClientId, CsrfToken, PkceCodeChallenge, RedirectUrl, Scope};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use url::{Host, Url};
 
 use super::provider::OFFLINE_ACCESS;
-use super::{Client, Provider};
+use super::{Client, Code, Provider};
 use crate::engine::Target;
 use crate::model::{Outcome, Stop, expect};
 use crate::transport::Request;
@@ -32,14 +30,6 @@ pub(crate) struct Authorization {
     redirect_uri: Url,
 }
 
-/// An authorization code, with all that redeeming it takes.
-#[derive(Clone)]
-pub(crate) struct Code {
-    pub(super) code: String,
-    pub(super) verifier: String,
-    pub(super) redirect_uri: Url,
-}
-
 /// The address that a browser was sent back to.
 #[derive(Clone)]
 pub(crate) struct Redirect(Url);
@@ -53,14 +43,6 @@ pub(crate) enum FirstAnswer {
     },
     /// It shows a page, or sends the browser to one.
     GoesOn,
-}
-
-impl Code {
-    pub(crate) fn challenge(&self) -> String {
-        let verifier = PkceCodeVerifier::new(self.verifier.clone());
-        let challenge = PkceCodeChallenge::from_code_verifier_sha256(&verifier);
-        challenge.as_str().to_owned()
-    }
 }
 
 impl Authorization {

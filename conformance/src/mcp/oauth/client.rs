@@ -10,24 +10,22 @@ use jiff::Timestamp;
 use oauth2::basic::{BasicClient, BasicTokenResponse};
 use oauth2::{
     AuthType, AuthorizationCode, ClientId, ClientSecret, HttpRequest, HttpResponse,
-    PkceCodeVerifier, RefreshToken, Scope, TokenResponse, TokenUrl,
+    PkceCodeChallenge, PkceCodeVerifier, RefreshToken, Scope, TokenResponse, TokenUrl,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::time::sleep;
+
 use url::{Url, form_urlencoded};
 
 use super::documents::lists;
 use super::provider::OFFLINE_ACCESS;
-use super::sign_in::note;
-use super::{Code, Provider, Step, settings, shapes};
+use super::steps::{self, note};
+use super::{Provider, settings, shapes};
 use crate::engine::Target;
-use crate::mcp::send::trouble_in;
-use crate::model::{Outcome, Stop};
-use crate::transport::{Reply, Request, Trouble};
 
-const ATTEMPTS: u32 = 3;
-const PAUSE: Duration = Duration::from_millis(200);
+use crate::model::{Outcome, Stop};
+use crate::transport::{Repeat, Reply, Request};
+
 const IN_THE_BODY: &str = "client_secret_post";
 const IN_A_HEADER: &str = "client_secret_basic";
 const METHODS: &str = "token_endpoint_auth_methods_supported";
@@ -61,6 +59,22 @@ impl Tokens {
             .as_millisecond()
             .saturating_sub(self.issued_at);
         Duration::from_millis(millis.try_into().unwrap_or(0))
+    }
+}
+
+/// An authorization code, with all that redeeming it takes.
+#[derive(Clone)]
+pub(crate) struct Code {
+    pub(super) code: String,
+    pub(super) verifier: String,
+    pub(super) redirect_uri: Url,
+}
+
+impl Code {
+    pub(crate) fn challenge(&self) -> String {
+        let verifier = PkceCodeVerifier::new(self.verifier.clone());
+        let challenge = PkceCodeChallenge::from_code_verifier_sha256(&verifier);
+        challenge.as_str().to_owned()
     }
 }
 
@@ -176,7 +190,7 @@ impl Client {
         };
         note(
             target,
-            Step::RegistrationShape,
+            steps::REGISTRATION_SHAPE,
             shapes::of_a_registration(answer),
         );
         let method = answer["token_endpoint_auth_method"]
@@ -293,7 +307,7 @@ impl Client {
             lifetime: response.expires_in().map(|time| time.as_secs()),
         });
         if tokens.is_some() {
-            note(target, Step::TokenShape, shapes::of_tokens(reply.json()));
+            note(target, steps::TOKEN_SHAPE, shapes::of_tokens(reply.json()));
         }
         Ok(TokenReply { reply, tokens })
     }
@@ -368,43 +382,22 @@ fn as_clients_read_it(reply: &Reply) -> HttpResponse {
     response
 }
 
-/// Repeats the request after trouble. A 5xx each time is the server's answer.
+/// The scrubber learns each secret in the answer.
 async fn post(target: &Target, request: Request) -> Outcome<Reply> {
     let request = Request {
         is_confidential: true,
-        ..request.header("accept", "application/json").once()
+        repeat: Repeat::UnlessSpent,
+        ..request.header("accept", "application/json")
     };
-    let mut earlier: Option<Trouble> = None;
-    for attempt in 1.. {
-        // Renewing a token is part of sending a request.
-        let result = Box::pin(target.try_send(&request)).await;
-        for name in [
-            "access_token",
-            "refresh_token",
-            "id_token",
-            "client_secret",
-            "registration_access_token",
-        ] {
-            result
-                .iter()
-                .filter_map(|reply| reply.json()[name].as_str())
-                .for_each(|it| target.run.scrubber.learn(it));
-        }
-        match trouble_in(&result, &request) {
-            // The first attempt may have spent the code, so a refusal now says nothing.
-            None if earlier.is_some() && !result.as_ref().is_ok_and(Reply::is_success) => break,
-            None => return Ok(result?),
-            Some(trouble @ Trouble::ServerError { .. })
-                if attempt == ATTEMPTS && earlier.as_ref() == Some(&trouble) =>
-            {
-                return Ok(result?);
-            }
-            Some(trouble) if attempt == ATTEMPTS || !trouble.may_pass() => {
-                return Err(trouble.into());
-            }
-            Some(trouble) => drop(earlier.get_or_insert(trouble)),
-        }
-        sleep(PAUSE * attempt).await;
-    }
-    Err(earlier.map_or_else(|| Stop::inconclusive("the request met trouble"), Stop::from))
+    let reply = target.send(request).await?;
+    let names = [
+        "access_token",
+        "refresh_token",
+        "id_token",
+        "client_secret",
+        "registration_access_token",
+    ];
+    let secrets = names.iter().filter_map(|name| reply.json()[name].as_str());
+    secrets.for_each(|secret| target.run.scrubber.learn(secret));
+    Ok(reply)
 }

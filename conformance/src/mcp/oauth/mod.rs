@@ -5,16 +5,18 @@ mod challenge;
 mod client;
 mod consent;
 pub(crate) mod documents;
+mod grant;
 mod provider;
-mod renewal;
 pub(crate) mod saved;
 mod shapes;
 mod sign_in;
+mod steps;
 
-pub(crate) use self::authorization::{Authorization, Code, FirstAnswer, Listener, Redirect};
+pub(crate) use self::authorization::{Authorization, FirstAnswer, Listener, Redirect};
 pub(crate) use self::challenge::Challenge;
-pub(crate) use self::client::{Client, Credential, Form, TokenReply, Tokens};
+pub(crate) use self::client::{Client, Code, Credential, Form, TokenReply, Tokens};
 pub(crate) use self::consent::ask_for_consent;
 pub(crate) use self::provider::Provider;
-pub(crate) use self::renewal::{current_token, expect_revocations, renewing};
-pub(crate) use self::sign_in::{Step, current_grant, outcome_of, settings, sign_in};
+
+pub(crate) use self::sign_in::sign_in;
+pub(crate) use self::steps::settings;

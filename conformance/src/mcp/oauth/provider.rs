@@ -20,15 +20,7 @@ pub(crate) struct Provider {
 
 impl Provider {
     pub(crate) async fn of(target: &Target) -> Outcome<Rc<Self>> {
-        let mut found = target.shared("OAuth provider", Self::discover).await;
-        // Nothing has been answered yet, so there is no control to tell passing trouble by.
-        for _ in 0..2 {
-            if found.is_err() && target.marks.get().met_trouble {
-                target.exchanges.take();
-                found = Self::discover(target).await.map(Rc::new);
-            }
-        }
-        found
+        target.once(Self::discover).await
     }
 
     async fn discover(target: &Target) -> Outcome<Self> {

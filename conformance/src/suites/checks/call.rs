@@ -84,7 +84,7 @@ impl Call {
 
     pub(crate) async fn send(&self, target: &Target) -> Outcome<ToolAnswer> {
         let _writing = if self.is_write {
-            Some(target.run.write_lock.lock().await)
+            Some(target.run.turns.write.lock().await)
         } else {
             None
         };

@@ -72,7 +72,7 @@ impl Log {
 
     pub(crate) async fn keeps_concurrent_writes(&self, target: &Target, count: usize) -> Outcome {
         let markers: Vec<_> = (0..count).map(|_| target.marker()).collect();
-        let writing = target.run.write_lock.lock().await;
+        let writing = target.run.turns.write.lock().await;
         let answers = join_all(
             markers
                 .iter()

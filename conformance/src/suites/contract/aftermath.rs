@@ -1,13 +1,12 @@
 //! What a write does to the tool that shows it, beyond whether it is shown.
 
-use std::cell::Cell;
-
 use serde_json::Value;
 
 use super::answers::{Data, is_a_usual_page_size};
+use super::text;
 use super::tools::{checked_schema, contract, lacks, log};
-use super::{text, turns};
 use crate::engine::Target;
+
 use crate::model::{Outcome, Stop, skip_unless, worst};
 use crate::suites::checks::Log;
 use crate::suites::checks::consequences::BROKEN_BY_A_WRITE;
@@ -19,24 +18,24 @@ cases! {
         hurts(BROKEN_BY_A_WRITE);
 }
 
-/// Whether a case has had its turn with the write tools.
-#[derive(Default)]
-struct HasWritten(Cell<bool>);
-
 /// Whether the read tool worked before the run's first write. Some fail as long as they are empty.
 pub(super) async fn before_a_write(target: &Target, log: &Log) -> Outcome<bool> {
     let read = async |target: &Target| Ok(log.read.send(target).await?.success().is_ok());
-    let key = format!("{} before any write", log.read.tool);
+
     let worked = target
-        .quietly(async |target| target.shared(&key, read).await)
+        .quietly(async |target| target.once_for(&log.read.tool, read).await)
         .await?;
-    target.run.state::<HasWritten>().0.set(true);
+
     Ok(*worked)
 }
 
 async fn still_readable(target: &Target) -> Outcome {
-    let _turn = turns::alone(target).await;
-    let is_alone = !target.run.state::<HasWritten>().0.get();
+    let _turn = target.run.turns.contract.write().await;
+    let is_alone = !target
+        .run
+        .history()
+        .entries()
+        .any(|it| it.request.is_write && it.is_served());
     let mut outcomes = Vec::new();
     for (name, tool) in &contract(target)?.writes {
         let one = async |target: &Target| {
@@ -89,7 +88,7 @@ pub(super) async fn unless_full_of_leftovers(
         )
     };
     if target
-        .shared(&format!("{} is full", log.read.tool), is_full)
+        .once_for(&log.read.tool, is_full)
         .await
         .is_ok_and(|it| *it)
     {

@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use super::answers::{Data, matches, plain};
 use super::tools::{checked_schema, contract, definition, lacks, owner, timed};
-use super::turns;
 use crate::config::contract::{AnswerPath, Example, fill_marker};
 use crate::engine::Target;
 use crate::mcp::ToolAnswer;
@@ -62,7 +61,7 @@ async fn each_example(target: &Target, kind: Kind) -> Outcome {
         }),
     };
     let _turn = if kind == Kind::Write {
-        Some(turns::alone(target).await)
+        Some(target.run.turns.contract.write().await)
     } else {
         None
     };

@@ -11,14 +11,13 @@ mod names;
 mod reads;
 mod text;
 mod tools;
-mod turns;
 mod variations;
 mod writes;
 
 pub(crate) use self::draft::draft;
 pub(crate) use self::tools::{exclusive_calls, known_reads};
 use crate::engine::{Case, Runs, Suite};
-use crate::model::Stop;
+use crate::model::Input;
 
 /// Those that write take their turns in this order.
 const FAMILIES: &[&[Case]] = &[
@@ -35,13 +34,4 @@ const FAMILIES: &[&[Case]] = &[
 pub const CONTRACT: Suite = Suite::new("contract", Runs::OnNewestRevision, FAMILIES, |_| {
     "your contract".into()
 })
-.only_if(|target| {
-    let is_given = target.config().contract.is_some();
-    Box::pin(async move {
-        if is_given {
-            Ok(())
-        } else {
-            Err(Stop::skip("it needs --contract"))
-        }
-    })
-});
+.needs(Input::Contract);

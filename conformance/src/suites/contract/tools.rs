@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::{aftermath, turns};
+use super::aftermath;
 use crate::config::Contract;
 use crate::config::contract::{ReadTool, WriteTool};
 use crate::engine::Target;
@@ -15,7 +15,6 @@ use crate::suites::checks::{Call, Caller, Log};
 use crate::transport::Trouble;
 
 pub(super) fn contract(target: &Target) -> Outcome<&Contract> {
-    target.mark(|marks| marks.reads_the_contract = true);
     target
         .config()
         .contract
@@ -127,7 +126,7 @@ pub(super) async fn each_write(
     target: &Target,
     check: impl AsyncFn(&Target, &WriteTool, &Log) -> Outcome,
 ) -> Outcome {
-    let _turn = turns::side_by_side(target).await;
+    let _turn = target.run.turns.contract.read().await;
     let mut outcomes = Vec::new();
     for (name, tool) in &contract(target)?.writes {
         let one = async |target: &Target| {

@@ -136,9 +136,7 @@ async fn trial(target: &Target, log: &Log) -> Outcome<Rc<Trial>> {
             no_trace: all(traces).map(drop),
         })
     };
-    target
-        .shared(&format!("invalid inputs of {}", log.write.tool), run)
-        .await
+    target.once_for(&log.write.tool, run).await
 }
 
 /// The inputs have `marker`, which each replaces with one of its own when it is sent.

@@ -107,7 +107,8 @@ async fn no_token(target: &Target) -> Outcome {
 
 /// Tries each token that was given, as `alter` changes it.
 async fn altered(target: &Target, remark: &str, alter: fn(&str) -> String) -> Outcome {
-    let secrets = [Token::Read, Token::Write].map(|token| target.run.http.secret(token));
+    let secrets =
+        [Token::Read, Token::Write].map(|token| target.run.connection.tokens().secret(token));
     let real: Vec<_> = secrets
         .iter()
         .flatten()
@@ -158,7 +159,8 @@ async fn token_in_query(target: &Target) -> Outcome {
     }
     let token = target
         .run
-        .http
+        .connection
+        .tokens()
         .secret(config.main_token())
         .ok_or_else(|| Stop::skip("needs MCP_TOKEN"))?;
     let mut url = config.url.clone();

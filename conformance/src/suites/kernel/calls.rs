@@ -92,7 +92,7 @@ impl Appended {
             }
             Ok(notes)
         };
-        target.shared("three notes", append).await
+        target.once(append).await
     }
 
     pub(super) fn is(&self, entry: &Value) -> bool {

@@ -46,11 +46,7 @@ fn in_other_precisions(instant: Timestamp) -> Vec<String> {
 /// The run's three plain entries, once they are listed. With none, any filter would pass.
 async fn three_entries(target: &Target) -> Outcome<Vec<Value>> {
     let listed = async |target: &Target| entries_of(target, &Appended::three(target).await?).await;
-    Ok(target
-        .shared("three entries", listed)
-        .await
-        .prerequisite()?
-        .to_vec())
+    Ok(target.once(listed).await.prerequisite()?.to_vec())
 }
 
 async fn list(target: &Target, argument: &str, value: impl Into<Value>) -> Outcome<Vec<Value>> {
@@ -113,7 +109,7 @@ async fn limit_keeps_newest(target: &Target) -> Outcome {
     };
     let check = async |_| {
         // Holding the write lock keeps this run's own appends out. Others' show as a changed journal.
-        let _writing = target.run.write_lock.lock().await;
+        let _writing = target.run.turns.write.lock().await;
         let whole = async || {
             Outcome::Ok(ids(
                 array(&journal().read.send(target).await?).prerequisite()?

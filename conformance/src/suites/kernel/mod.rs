@@ -80,7 +80,7 @@ async fn is_a_kernel(target: &Target) -> Outcome {
     Err(if is_wanted {
         Stop::Inconclusive(reason)
     } else {
-        Stop::Skip(reason)
+        Stop::skip(reason)
     })
 }
 

@@ -60,7 +60,7 @@ async fn readers_append(target: &Target) -> Outcome<Rc<(RefusedWrite, Reply)>> {
             answer.reply,
         ))
     };
-    target.shared("the reader's append", attempt).await
+    target.once(attempt).await
 }
 
 async fn readers_append_is_refused(target: &Target) -> Outcome {

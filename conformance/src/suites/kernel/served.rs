@@ -46,9 +46,7 @@ pub(super) async fn once_settled(
     let blocked = RefCell::new(None);
     let attempt = async |attempt| {
         // The cases that poll share each reading.
-        let served = target
-            .shared(&format!("served {attempt}"), Served::read)
-            .await?;
+        let served = target.once_for(attempt, Served::read).await?;
         blocked.replace(None);
         match (check(target, &served), served.first_fault()) {
             // What the check lacks may be on its way. If not, another case answers for it.

@@ -10,7 +10,7 @@ use super::served::{Section, Served, changed, listed_hashes, once_settled};
 use crate::config::Artifacts;
 use crate::engine::Target;
 use crate::launch::{Command, Process};
-use crate::model::{Outcome, Prerequisite, Stop, all, expect, expect_eq};
+use crate::model::{Input, Outcome, Prerequisite, Stop, all, expect, expect_eq};
 use crate::suites::checks::consequences::STALE;
 use crate::suites::checks::expect_hash;
 
@@ -37,10 +37,12 @@ cases! {
         hurts(STALE);
     "kernel/staleness/expected-sections" => against_build(expected_sections),
         must "S4": "The served sections are those of the local build.",
-        hurts(STALE);
+        hurts(STALE),
+        needs(Input::Build);
     "kernel/staleness/expected-content-hash" => against_build(expected_content_hash),
         must "S4": "`content_hash` is that of the local build.",
-        hurts(STALE);
+        hurts(STALE),
+        needs(Input::Build);
 
     Publishes:
     "kernel/staleness/republish" => republish,

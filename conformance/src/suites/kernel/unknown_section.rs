@@ -41,7 +41,7 @@ fn last_as(listed: &[String], change: fn(&String) -> String) -> Vec<String> {
 
 async fn refused(target: &Target, choose: fn(&[String]) -> Vec<String>) -> Outcome {
     // A namespace with nothing published yet lists nothing, so every name is unknown there.
-    let listed = match target.shared("listed sections", listed_hashes).await {
+    let listed = match target.once(listed_hashes).await {
         Err(Stop::Violation(_)) => Vec::new(),
         listed => listed?.iter().map(|(name, _)| name.clone()).collect(),
     };

@@ -115,7 +115,7 @@ impl Flaw {
                 answer,
             ))
         };
-        target.shared(&self.describe(), attempt).await
+        target.once_for(self.describe(), attempt).await
     }
 }
 

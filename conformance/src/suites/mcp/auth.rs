@@ -112,7 +112,11 @@ cases! { Reads:
 }
 
 fn token(target: &Target) -> String {
-    let secret = target.run.http.secret(target.config().main_token());
+    let secret = target
+        .run
+        .connection
+        .tokens()
+        .secret(target.config().main_token());
     secret
         .map(|secret| secret.expose().to_owned())
         .unwrap_or_default()
@@ -154,8 +158,10 @@ async fn lists_anonymously(target: &Target) -> Outcome<bool> {
     let declared = target.session().await?;
     let handshake = send_handshake(target, without_token).await?;
     let session = target.before_handshake().after(handshake);
-    if !target.revision().is_modern() && !session.handshake_result().is_null() {
-        target.send(without_token(session.initialized())).await?;
+    if let Some(initialized) = session.sender().initialized()
+        && !session.handshake_result().is_null()
+    {
+        target.send(without_token(initialized)).await?;
     }
     let listing = session.request(ordinary(&declared).rpc_method(), json!({}));
     Ok(target.send(without_token(listing)).await?.result().is_ok())
@@ -240,7 +246,7 @@ async fn wrong_token_reply(target: &Target) -> Outcome<Rc<Reply>> {
         })
         .await
     };
-    target.shared("wrong token", send).await
+    target.once(send).await
 }
 
 async fn wrong_token(target: &Target) -> Outcome {
@@ -253,7 +259,7 @@ async fn wrong_token(target: &Target) -> Outcome {
 
 async fn forged_token(target: &Target) -> Outcome {
     skip_unless(
-        target.is_on_newest_revision(),
+        target.is_newest_of_its_era(),
         "a server may lock out whoever keeps failing, so it is tried on one revision only",
     )?;
     let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
@@ -339,16 +345,14 @@ async fn challenge_invalid_token(target: &Target) -> Outcome {
 async fn scheme_any_case(target: &Target) -> Outcome {
     skip_unless_bearer(target)?;
     let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
-    let credentials = format!("bEARER {}", token(target));
+
     let reply = gate
         .send(target, |request| {
             // It is still the user's token, so a 401 may mean that it has expired.
             let token = request.token;
             Request {
                 token,
-                ..request
-                    .header("authorization", credentials)
-                    .remark("bEARER")
+                ..request.header("authorization", "bEARER ").remark("bEARER")
             }
         })
         .await?;

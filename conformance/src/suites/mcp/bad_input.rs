@@ -1,6 +1,6 @@
 //! Messages that no correct client sends. They go last, in case one of them brings the server down.
 
-use std::slice;
+use std::rc::Rc;
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::probe::{control, ordinary};
 use super::transport::{HARMLESS_ACKNOWLEDGEMENTS, expect_accepted_or_refused};
-use crate::engine::{Attempt, Target};
+use crate::engine::Target;
 use crate::mcp::Session;
 use crate::mcp::codes::{
     HEADER_MISMATCH, INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR,
@@ -33,13 +33,13 @@ cases! { Disturbs:
     "mcp/jsonrpc/parse-error" => parse_error,
         must "RPC-07": "A body that is not JSON is refused. A JSON-RPC error for it is -32700.", hurts(NOBODY),
         except(&[SLOW_STREAM]);
-    "mcp/jsonrpc/wrong-version" => invalid_request(Flaw::WrongVersion),
+    "mcp/jsonrpc/wrong-version" => invalid_request(BadInput::WrongVersion),
         must "RPC-08": "A message whose `jsonrpc` is not \"2.0\" is refused. A JSON-RPC error for it is -32600.", hurts(NOBODY),
         except(&[SLOW_STREAM, NEIGHBOURING_CODE]);
-    "mcp/jsonrpc/method-missing" => invalid_request(Flaw::NoMethod),
+    "mcp/jsonrpc/method-missing" => invalid_request(BadInput::NoMethod),
         must "RPC-08": "A message with an id and no method, result or error is refused. A JSON-RPC error for it is -32600.", hurts(NOBODY),
         except(&[SLOW_STREAM, NEIGHBOURING_CODE]);
-    "mcp/jsonrpc/method-not-string" => invalid_request(Flaw::NumericMethod),
+    "mcp/jsonrpc/method-not-string" => invalid_request(BadInput::NumericMethod),
         must "RPC-08": "A message whose `method` is not a string is refused. A JSON-RPC error for it is -32600.", hurts(NOBODY),
         except(&[SLOW_STREAM, NEIGHBOURING_CODE]);
     "mcp/jsonrpc/client-response" => client_response,
@@ -55,8 +55,8 @@ cases! { Disturbs:
         except(&[OWN_SESSION]);
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Flaw {
+#[derive(Clone, Copy, PartialEq, Hash)]
+enum BadInput {
     NotJson,
     NotAnObject,
     WrongVersion,
@@ -65,7 +65,7 @@ enum Flaw {
     ScalarParams,
 }
 
-impl Flaw {
+impl BadInput {
     const ALL: [Self; 6] = [
         Self::NotJson,
         Self::NotAnObject,
@@ -100,75 +100,77 @@ impl Flaw {
             Self::ScalarParams => request.edit(|message| message["params"] = json!("text")),
         };
         // A stream in reply may never bring a response.
-        request.listen_for(Duration::from_secs(1))
+        request.invalid().listen_for(Duration::from_secs(1))
     }
 
-    /// The reply, and how good requests fared after it. The flaws go all at once, unless one of them
-    /// may have upset the server: then each goes alone, so that the harm is pinned on the right one.
-    async fn trial(self, target: &Target, is_alone: bool) -> Outcome<(Outcome<Reply>, Outcome)> {
-        let (key, flaws) = match is_alone {
-            true => (self.remark(), slice::from_ref(&self)),
-            false => ("all flaws", &Self::ALL[..]),
-        };
-        let trial = target
-            .shared(key, async |target| send_flaws(target, flaws).await)
+    /// The reply, and how good requests fared after it. The flaws go all at once, unless that upsets
+    /// the server: then each goes alone, so that the harm is pinned on the right one.
+    async fn trial(self, target: &Target) -> Outcome<(Outcome<Reply>, Outcome)> {
+        let together = target
+            .quietly(async |target| trial_of(target, &Self::ALL).await)
             .await?;
-        let (replies, next) = &*trial;
-        let reply = flaws.iter().zip(replies).find(|(flaw, _)| **flaw == self);
-        let reply = reply.map_or_else(
-            || Err(Stop::skip("the flaw was not sent")),
-            |(_, reply)| reply.clone(),
-        );
-        Ok((reply, next.clone()))
+        let is_upset = |reply: &Outcome<Reply>| {
+            reply.as_ref().is_ok_and(|it| {
+                it.status >= 500
+                    || it.ending == Ending::Silent
+                    || it.error_code() == Some(INTERNAL_ERROR)
+            })
+        };
+        let (flaws, place) = match together.next.is_err() || together.replies.iter().any(is_upset) {
+            true => (&[self][..], 0),
+            false => (&Self::ALL[..], self as usize),
+        };
+        let trial = trial_of(target, flaws).await?;
+        Ok((trial.replies[place].clone(), trial.next.clone()))
     }
 
     async fn reply(self, target: &Target) -> Outcome<Reply> {
-        let reply = self
-            .trial(target, target.attempt == Attempt::AfterTrouble)
-            .await?
-            .0?;
+        let reply = self.trial(target).await?.0?;
         match reply.ending {
-            Ending::Silent => Err(Trouble::TimedOut(Awaited::Headers).into()),
+            Ending::Silent => Err(Trouble::TimedOut(Awaited::Anything).into()),
             _ => Ok(reply),
         }
     }
 }
 
+struct Trial {
+    replies: Vec<Outcome<Reply>>,
+    next: Outcome,
+}
+
 /// The good requests also take the blow for a server that stumbles, so that the next trial starts afresh.
-async fn send_flaws(target: &Target, flaws: &[Flaw]) -> Outcome<(Vec<Outcome<Reply>>, Outcome)> {
-    // Only the replies are being confirmed then, so a second session would be wasted.
-    let is_for_replies = target.attempt == Attempt::Confirming && flaws.len() > 1;
-    let (_, session, bystander) = futures::try_join!(
-        control(target),
-        target.session(),
-        bystander(target, is_for_replies)
-    )?;
-    let requests = flaws
-        .iter()
-        .map(|flaw| flaw.spoil(ordinary(&session)).remark(flaw.remark()).once());
-    let replies = join_all(requests.map(|request| target.send(request))).await;
-    let mut next = expect_served(&bystander, "another client's good request").await;
-    // Over stdio the bystander is the sender itself.
-    next = next.under_if(target.is_over_stdio(), OWN_SESSION);
-    if next.is_ok() && session.id() != bystander.id() {
-        next = expect_served(&session, "a good request")
-            .await
-            .under(OWN_SESSION);
-    }
-    if next.is_err() {
-        bystander.start_over().await?;
-        session.start_over().await?;
-    }
-    Ok((replies, next))
+async fn trial_of(target: &Target, flaws: &[BadInput]) -> Outcome<Rc<Trial>> {
+    let send = async |target: &Target| {
+        let (_, session, bystander) =
+            futures::try_join!(control(target), target.session(), bystander(target))?;
+        let requests = flaws
+            .iter()
+            .map(|flaw| flaw.spoil(ordinary(&session)).remark(flaw.remark()).once());
+        let replies = join_all(requests.map(|request| target.send(request))).await;
+        let mut next = expect_served(&bystander, "another client's good request").await;
+        // Over stdio the bystander is the sender itself.
+        next = next.under_if(target.is_over_stdio(), OWN_SESSION);
+        if next.is_ok() && session.id() != bystander.id() {
+            next = expect_served(&session, "a good request")
+                .await
+                .under(OWN_SESSION);
+        }
+        if next.is_err() {
+            bystander.start_over().await?;
+            session.start_over().await?;
+        }
+        Ok(Trial { replies, next })
+    };
+    target.once_for(flaws, send).await
 }
 
 /// A client that sends no bad input. Without sessions, any request is another client's.
-async fn bystander(target: &Target, is_needless: bool) -> Outcome<Session<'_>> {
+async fn bystander(target: &Target) -> Outcome<Session<'_>> {
     let session = target.session().await?;
-    if is_needless || session.id().is_none() {
-        return Ok(session);
+    match session.id() {
+        Some(_) => target.session_named("bystander").await,
+        None => Ok(session),
     }
-    target.session_named("bystander").await
 }
 
 async fn expect_served(session: &Session<'_>, remark: &str) -> Outcome {
@@ -198,14 +200,14 @@ fn expect_refusal(reply: &Reply, code: i64) -> Outcome {
 }
 
 async fn parse_error(target: &Target) -> Outcome {
-    expect_refusal(&Flaw::NotJson.reply(target).await?, PARSE_ERROR)
+    expect_refusal(&BadInput::NotJson.reply(target).await?, PARSE_ERROR)
 }
 
-async fn invalid_request(target: &Target, flaw: Flaw) -> Outcome {
+async fn invalid_request(target: &Target, flaw: BadInput) -> Outcome {
     let reply = flaw.reply(target).await?;
     let code = reply.error_code();
     // `Mcp-Method` no longer matches the body, and nothing says which check comes first.
-    if target.revision().is_modern() && code == Some(HEADER_MISMATCH) {
+    if target.revision().has().routing_headers && code == Some(HEADER_MISMATCH) {
         return Ok(());
     }
     let is_near_miss = matches!(code, Some(PARSE_ERROR | METHOD_NOT_FOUND | INVALID_PARAMS));
@@ -219,9 +221,9 @@ async fn client_response(target: &Target) -> Outcome {
 }
 
 /// Judges each flaw in turn, and keeps only the exchange of one that goes wrong.
-async fn each_flaw(target: &Target, judge: impl AsyncFn(&Target, Flaw) -> Outcome) -> Outcome {
+async fn each_flaw(target: &Target, judge: impl AsyncFn(&Target, BadInput) -> Outcome) -> Outcome {
     let mut checks = Vec::new();
-    for flaw in Flaw::ALL {
+    for flaw in BadInput::ALL {
         checks.push(
             target
                 .quietly(async |target| judge(target, flaw).await)
@@ -245,13 +247,5 @@ async fn no_server_error(target: &Target) -> Outcome {
 }
 
 async fn survives(target: &Target) -> Outcome {
-    let judge = async |target: &Target, flaw: Flaw| {
-        let (reply, next) = flaw.trial(target, target.attempt != Attempt::First).await?;
-        // One flaw may have taken the blow of another, which a repeat of each alone will show.
-        if reply.is_ok_and(|reply| reply.error_code() == Some(INTERNAL_ERROR)) {
-            target.mark(|marks| marks.met_trouble = true);
-        }
-        next
-    };
-    each_flaw(target, judge).await
+    each_flaw(target, async |target, flaw| flaw.trial(target).await?.1).await
 }

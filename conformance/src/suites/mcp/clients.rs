@@ -121,7 +121,7 @@ async fn offer(
             }
         }
     };
-    let reply = if target.revision().is_modern() {
+    let reply = if !target.revision().has().initialize {
         let keys = [CAPABILITIES_KEY, CLIENT_INFO_KEY];
         let change = |message: &mut Value| add(&mut message["params"]["_meta"], keys);
         send_modified(target, |request| request.edit(change).remark(remark)).await?
@@ -252,15 +252,12 @@ async fn discover_first(target: &Target) -> Outcome {
         !target
             .spoken_revisions()
             .iter()
-            .any(|revision| revision.is_modern()),
+            .any(|revision| !revision.has().initialize),
         "the server speaks 2026-07-28",
     )?;
-    let modern = Target {
-        revision: Some(Revision::V2026_07_28),
-        ..target.unrecorded()
-    };
-    let result = modern.handshake_reply(target.config().main_token()).await?;
-    target.record(modern.exchanges.take());
+    let discover =
+        async |target: &Target| target.handshake_reply(target.config().main_token()).await;
+    let result = target.on(Revision::NEWEST, discover).await?;
     let actual = match result {
         Ok(reply)
             if (400..500).contains(&reply.status)
@@ -269,9 +266,11 @@ async fn discover_first(target: &Target) -> Outcome {
             return Ok(());
         }
         // Over stdio, clients fall back after silence too.
-        Ok(reply) if reply.is_piped => return Ok(()),
+        Ok(reply) if reply.is_bare() => return Ok(()),
         Ok(reply) => reply.summary(),
-        Err(trouble @ (Trouble::Reset { .. } | Trouble::Exited { .. })) => trouble.to_string(),
+        Err(
+            trouble @ (Trouble::Reset { .. } | Trouble::Exited { .. } | Trouble::NeverSpoke { .. }),
+        ) => trouble.to_string(),
         Err(trouble) => return Err(trouble.into()),
     };
     Err(Stop::violation(

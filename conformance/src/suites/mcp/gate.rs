@@ -73,7 +73,7 @@ pub(super) async fn first_refusal(target: &Target) -> Outcome<Rc<Option<(Gate, R
         }
         Ok(None)
     };
-    target.shared("no token", find).await
+    target.once(find).await
 }
 
 /// The same, for a case that has nothing to judge on an open server.

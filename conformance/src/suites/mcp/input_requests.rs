@@ -97,7 +97,7 @@ async fn question(target: &Target) -> Outcome<Rc<Question>> {
         }
         Err(Stop::skip("no read tool of the contract asks for input"))
     };
-    target.shared("a request for input", find).await
+    target.once(find).await
 }
 
 impl Question {

@@ -1,9 +1,12 @@
 //! A real client, `rmcp`'s, connects and lists. It knows nothing of the rest of the harness, so it
 //! finds what no rule foresaw. It may be stricter than the specification, so it only warns.
 
+use std::cell::RefCell;
 use std::error::Error;
 use std::rc::Rc;
 
+use futures::future::LocalBoxFuture;
+use http::Method;
 use rmcp::model::{ClientCapabilities, Implementation, InitializeRequestParams, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, Peer, RoleClient, ServiceError};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -15,15 +18,13 @@ use super::interop_http::WatchedHttp;
 use super::lists::listing;
 use super::probe::{FEATURES, control, with_fixed_ids};
 use crate::engine::Target;
-use crate::mcp::oauth::current_token;
-use crate::mcp::{Feature, open_sessions};
+use crate::mcp::Feature;
 use crate::model::{Consequence, Outcome, Stop, breaks, skip_unless};
-use crate::transport::Trouble;
+use crate::transport::{Ending, Reply, Request, SessionId, Transport, Trouble, new_pool};
 
 /// The client parses without the harness's limits, so it is kept to small listings.
 const MAX_LISTING_BYTES: usize = 1 << 20;
 const MAX_PAGES: usize = 20;
-const MAX_VISITS: usize = 4;
 
 const UNLISTABLE: Consequence = breaks(
     "Clients on the official Rust SDK cannot use this list.",
@@ -59,11 +60,7 @@ async fn lists(target: &Target, feature: Feature) -> Outcome {
         .quietly(async |target| listing(target, feature).await)
         .await?;
     let visit = shared_visit(target).await.map_err(|stop| match stop {
-        Stop::Violation(_) => {
-            // That may have been passing trouble, so this case is repeated along with `connects`.
-            target.mark(|marks| marks.met_trouble = true);
-            Stop::skip("the client could not connect")
-        }
+        Stop::Violation(_) => Stop::skip("the client could not connect"),
         other => other,
     })?;
     let listed = visit.iter().find(|(listed, _)| *listed == feature);
@@ -78,40 +75,71 @@ async fn shared_visit(target: &Target) -> Outcome<Rc<Visit>> {
         let (features, bytes) = target
             .quietly(async |target| sane_listings(target).await)
             .await?;
-        let attempt = async || {
-            // Room for indentation and escapes, but not for a different answer altogether.
-            let http = WatchedHttp::new(target.run.http.pool()?, 4 * bytes + (256 << 10));
-            let outcome = visit(target, &features, http.clone()).await;
-            if let Some(id) = http.session_id.get() {
-                open_sessions::add(target, target.config().main_token(), id.as_bytes());
-            }
-            let ended = (outcome, http.token_rejection.get().cloned());
-            http.rate_limit.get().cloned().map_or(Ok(ended), Err)
+        let visitor = Visitor {
+            target,
+            features,
+            bytes,
+            outcome: RefCell::new(Ok(Vec::new())),
         };
-        let paced = async || target.run.pacer.pace(&attempt).await;
-        with_fixed_ids(target, async || with_a_live_token(target, paced).await).await
+        let request = target
+            .before_handshake()
+            .bare(Method::POST)
+            .once()
+            .remark("the visit of `rmcp`");
+        let send = async || {
+            Ok(target
+                .run
+                .connection
+                .send_over(&visitor, request, target.asker)
+                .await)
+        };
+        let sent = with_fixed_ids(target, send).await?;
+        target.unrecorded().record_sent(&sent);
+        match sent.result?.status {
+            // The client cannot renew its token, and not even a new one has lasted for a visit.
+            status @ 401 if target.config().oauth.is_some() => {
+                Err(Trouble::TokenRejected { status }.into())
+            }
+            _ => visitor.outcome.into_inner(),
+        }
     };
-    target.shared("rmcp", visit_in_turn).await
+    target.once(visit_in_turn).await
 }
 
-/// The client cannot renew its token, so a visit that outlasts one is made again with the next.
-async fn with_a_live_token(
-    target: &Target,
-    visit: impl AsyncFn() -> Result<(Outcome<Visit>, Option<Trouble>), Trouble>,
-) -> Outcome<Visit> {
-    let mut visits = 0;
-    loop {
-        let token = current_token(&target.run).await?;
-        let (outcome, rejection) = visit().await?;
-        visits += 1;
-        match rejection {
-            Some(rejection) if current_token(&target.run).await? != token => {
-                if visits == MAX_VISITS {
-                    return Err(rejection.into());
-                }
-            }
-            _ => return outcome,
-        }
+/// To the connection a whole visit is one request, which it paces and sends again as any other.
+struct Visitor<'t> {
+    target: &'t Target,
+    features: Vec<Feature>,
+    /// The size of the largest answer.
+    bytes: usize,
+    outcome: RefCell<Outcome<Visit>>,
+}
+
+impl Transport for Visitor<'_> {
+    fn send<'a>(&'a self, _: &'a Request) -> LocalBoxFuture<'a, Result<Reply, Trouble>> {
+        Box::pin(async {
+            let config = self.target.config();
+            // Room for indentation and escapes, but not for a different answer altogether.
+            let http =
+                WatchedHttp::new(new_pool(&config.url, config)?, 4 * self.bytes + (256 << 10));
+            let outcome = visit(self.target, &self.features, http.clone()).await;
+            // A failure to connect may be passing trouble, so all the cases that met it are repeated.
+            let ending = if outcome.is_ok() {
+                Ending::Closed
+            } else {
+                Ending::Silent
+            };
+            let refusal = http.refusal.get().cloned();
+            let mut reply = refusal.map_or(Reply::new(ending), |(status, headers)| {
+                Reply::over_http(status, headers)
+            });
+            reply.session = http
+                .session_id
+                .get()
+                .map(|id| SessionId(id.as_bytes().into()));
+            let _ = self.outcome.replace(outcome);
+            Ok(reply)
+        })
     }
 }
 
@@ -152,11 +180,11 @@ async fn sane_listings(target: &Target) -> Outcome<(Vec<Feature>, usize)> {
 async fn visit(target: &Target, features: &[Feature], http: WatchedHttp) -> Outcome<Visit> {
     let version: ProtocolVersion =
         serde_json::from_value(json!(target.revision())).map_err(Stop::skip)?;
-    let lifecycle = match target.revision().is_modern() {
-        true => ClientLifecycleMode::Discover {
+    let lifecycle = match target.revision().has().initialize {
+        false => ClientLifecycleMode::Discover {
             preferred_versions: vec![version.clone()],
         },
-        false => ClientLifecycleMode::Initialize,
+        true => ClientLifecycleMode::Initialize,
     };
     let identity = Implementation::new("mcp-conform", env!("CARGO_PKG_VERSION"));
     let client = InitializeRequestParams::new(ClientCapabilities::default(), identity)
@@ -177,7 +205,7 @@ async fn visit(target: &Target, features: &[Feature], http: WatchedHttp) -> Outc
 fn transport_config(target: &Target) -> StreamableHttpClientTransportConfig {
     let config = target.config();
     let mut transport = StreamableHttpClientTransportConfig::with_uri(config.url.as_str());
-    let token = target.run.http.secret(config.main_token());
+    let token = target.run.connection.tokens().secret(config.main_token());
     let key = config.token_header.clone().zip(token.clone());
     transport.auth_header = token
         .filter(|_| key.is_none())

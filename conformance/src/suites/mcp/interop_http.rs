@@ -3,18 +3,16 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use futures::stream::BoxStream;
-use http::{HeaderName, HeaderValue};
+use http::header::RETRY_AFTER;
+use http::{HeaderMap, HeaderName, HeaderValue};
 use rmcp::model::ClientJsonRpcMessage;
 use rmcp::transport::streamable_http_client::{
     SseError, StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse,
     StreamableHttpResponseLimits,
 };
 use rmcp_sse_stream::Sse;
-
-use crate::transport::Trouble;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 type HttpResult<T> = Result<T, StreamableHttpError<reqwest::Error>>;
@@ -23,8 +21,8 @@ type HttpResult<T> = Result<T, StreamableHttpError<reqwest::Error>>;
 pub(super) struct WatchedHttp {
     pool: reqwest::Client,
     limits: StreamableHttpResponseLimits,
-    pub(super) rate_limit: Arc<OnceLock<Trouble>>,
-    pub(super) token_rejection: Arc<OnceLock<Trouble>>,
+    /// The first 401 or 429.
+    pub(super) refusal: Arc<OnceLock<(u16, HeaderMap)>>,
     /// The run ends this session with its own, so that it knows of every DELETE.
     pub(super) session_id: Arc<OnceLock<Arc<str>>>,
 }
@@ -37,8 +35,7 @@ impl WatchedHttp {
         Self {
             pool,
             limits,
-            rate_limit: Arc::default(),
-            token_rejection: Arc::default(),
+            refusal: Arc::default(),
             session_id: Arc::default(),
         }
     }
@@ -49,15 +46,11 @@ impl WatchedHttp {
             StreamableHttpError::HttpStatus(error) => (error.status, error.retry_after.as_ref()),
             _ => return,
         };
-        let seconds = retry_after.and_then(|seconds| seconds.parse().ok());
-        let _ = match status {
-            401 => self.token_rejection.set(Trouble::TokenRejected { status }),
-            429 => self.rate_limit.set(Trouble::RateLimited {
-                retry_after: seconds.map(Duration::from_secs),
-                is_write: false,
-            }),
-            _ => return,
-        };
+        if matches!(status, 401 | 429) {
+            let header = retry_after.and_then(|seconds| Some((RETRY_AFTER, seconds.parse().ok()?)));
+            self.refusal
+                .get_or_init(|| (status, header.into_iter().collect()));
+        }
     }
 }
 

@@ -105,7 +105,7 @@ async fn unknown_method_reply(target: &Target) -> Outcome<Rc<Reply>> {
         skip_if_forbidden(&reply)?;
         Ok(reply)
     };
-    target.shared("unknown method", send).await
+    target.once(send).await
 }
 
 async fn id_on_error(target: &Target) -> Outcome {

@@ -10,8 +10,9 @@ use super::probe::{
     skip_unless_modern_only,
 };
 use crate::engine::Target;
+use crate::history::LastRequests;
 use crate::mcp::codes::METHOD_NOT_FOUND;
-use crate::mcp::health;
+
 use crate::mcp::shape::{Field, NULL_MEMBER, implementation};
 use crate::model::{
     Client, Except, Exception, NOBODY, Outcome, Revision, Stop, breaks, expect, expect_eq, harm,
@@ -136,7 +137,7 @@ async fn initialize_with(target: &Target, version: &str) -> Outcome<Reply> {
 
 async fn unknown_version(target: &Target) -> Outcome<Rc<Reply>> {
     let send = async |target: &Target| initialize_with(target, NO_SUCH_VERSION).await;
-    target.shared("unknown version", send).await
+    target.once(send).await
 }
 
 /// The version that the server proposes when it cannot have the client's.
@@ -174,7 +175,7 @@ async fn counter_offer(target: &Target) -> Outcome {
     let result = match reply.result() {
         Err(stop @ Stop::Violation(_)) => {
             // This is what a client asks for if it is newer than the server.
-            let newest = initialize_with(target, Revision::V2026_07_28.as_str()).await?;
+            let newest = initialize_with(target, Revision::NEWEST.as_str()).await?;
             let is_refused_today = newest.result().is_err();
             return Err(stop.under(if is_refused_today {
                 VERSION_REFUSED
@@ -197,7 +198,7 @@ async fn newest_offered(target: &Target) -> Outcome {
     let newest = target
         .spoken_revisions()
         .into_iter()
-        .rfind(|revision| !revision.is_modern());
+        .rfind(|revision| revision.has().initialize);
     let newest = newest.unwrap_or(target.revision());
     expect(
         offer.as_str() >= newest.as_str(),
@@ -261,13 +262,7 @@ async fn removed_methods(target: &Target) -> Outcome {
 
 async fn initialize_names_versions(target: &Target) -> Outcome {
     skip_unless_modern_only(target)?;
-    let legacy = Target {
-        revision: Some(Revision::V2025_11_25),
-        ..target.unrecorded()
-    };
-    let reply = handshake_reply(&legacy).await;
-    target.record(legacy.exchanges.take());
-    let reply = reply?;
+    let reply = target.on(Revision::USUAL, handshake_reply).await?;
     skip_unless(reply.result().is_err(), "the server accepts `initialize`")?;
     let words = reply.error().map_or_else(|| reply.text(), Value::to_string);
     let expected = format!("an error that names {}", target.revision());
@@ -295,17 +290,20 @@ async fn extension_keys(target: &Target) -> Outcome {
 }
 
 async fn still_answers(target: &Target) -> Outcome {
-    let stops = health::stops(&target.run);
+    let connection = &target.run.connection;
+    let stops = connection.stops();
     let Some(Trouble::Down { last }) = stops
         .iter()
         .find(|cause| matches!(cause, Trouble::Down { .. }))
     else {
-        return health::ending(&target.run).map_err(Stop::from);
+        return connection
+            .ending()
+            .map_or(Ok(()), |trouble| Err(trouble.into()));
     };
-    let health::LastRequests {
+    let LastRequests {
         answered,
         unanswered,
-    } = health::last_requests(&target.run);
+    } = connection.requests_before_the_outage();
     let last_answered: Vec<_> = answered
         .iter()
         .map(|exchange| exchange.request.as_str())

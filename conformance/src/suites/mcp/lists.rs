@@ -47,9 +47,7 @@ pub(super) async fn second_listing(target: &Target, feature: Feature) -> Outcome
             .await
             .prerequisite()
     };
-    target
-        .shared(&format!("{} again", feature.method()), list)
-        .await
+    target.once_for(feature, list).await
 }
 
 /// Each item, with the path that a finding shows for it. Skips if there is none.
@@ -88,9 +86,7 @@ pub(super) async fn undeclared(target: &Target, feature: Feature) -> Outcome<Rc<
     let is_declared = target.session().await?.declares(feature.capability());
     skip_unless(!is_declared, "the capability is declared")?;
     let send = async |target: &Target| ask(target, feature.method(), json!({})).await;
-    target
-        .shared(&format!("undeclared {}", feature.method()), send)
-        .await
+    target.once_for(feature, send).await
 }
 
 pub(super) async fn declared(target: &Target, feature: Feature) -> Outcome {

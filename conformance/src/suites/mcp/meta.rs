@@ -55,7 +55,9 @@ async fn no_handshake(target: &Target) -> Outcome {
 
 async fn without(target: &Target, key: &str) -> Outcome<Reply> {
     send_modified(target, |request| {
-        without_meta(request, key).remark(format!("no {key}"))
+        without_meta(request, key)
+            .invalid()
+            .remark(format!("no {key}"))
     })
     .await
 }
@@ -80,6 +82,7 @@ async fn meta_required(target: &Target) -> Outcome {
     let reply = send_modified(target, |request| {
         request
             .edit(|message| message["params"] = json!({}))
+            .invalid()
             .remark("no _meta")
     })
     .await?;
@@ -91,7 +94,7 @@ fn expect_versionless_refused(target: &Target, reply: &Reply) -> Outcome {
     if reply.status == 400 && reply.error_code() == Some(HEADER_MISMATCH) {
         return Ok(());
     }
-    let may_be_legacy = (reply.status == 400 || (reply.is_piped && reply.error().is_some()))
+    let may_be_legacy = (reply.status == 400 || (reply.is_bare() && reply.error().is_some()))
         && target.spoken_revisions() != Revision::MODERN;
     expect_rejection(reply, 400, INVALID_PARAMS).under_if(may_be_legacy, LEGACY_REFUSAL)
 }

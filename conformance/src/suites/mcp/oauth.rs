@@ -11,8 +11,8 @@ use crate::mcp::oauth::Challenge;
 use crate::mcp::oauth::documents::{self, Document, is_only_for_machines};
 use crate::mcp::shape::Field;
 use crate::model::{
-    Client, Except, Exception, NOBODY, Outcome, Revision, Stop, breaks, expect, expect_eq, harm,
-    risk, skip_unless, worst_or_skip,
+    Client, Except, Exception, NOBODY, Outcome, Stop, breaks, expect, expect_eq, harm, risk,
+    skip_unless, worst_or_skip,
 };
 use crate::transport::Ending;
 
@@ -291,9 +291,8 @@ async fn server_metadata_found(target: &Target) -> Outcome {
     let is_missing = check
         .as_ref()
         .is_err_and(|stop| matches!(stop, Stop::Violation(_)) && !stop.is_under(UNREACHABLE));
-    let has_openid = is_missing
-        && target.revision() < Revision::V2025_11_25
-        && has_openid_metadata(target, issuer).await;
+    let has_openid =
+        is_missing && !target.revision().has().openid && has_openid_metadata(target, issuer).await;
     check.under_if(has_openid, OPENID_ONLY)
 }
 

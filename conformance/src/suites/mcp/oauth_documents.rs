@@ -8,7 +8,7 @@ use super::gate::refusal;
 use crate::engine::Target;
 use crate::mcp::oauth::Challenge;
 use crate::mcp::oauth::documents::{Document, resource_metadata, server_metadata};
-use crate::model::{Outcome, Revision, Stop};
+use crate::model::{Outcome, Stop};
 
 /// The signs that a server offers OAuth.
 pub(super) struct Offer {
@@ -31,7 +31,7 @@ pub(super) async fn offer(target: &Target) -> Outcome<Rc<Offer>> {
             resource: resource.ok_or_else(|| Stop::skip("the server does not offer OAuth"))?,
         })
     };
-    target.shared("OAuth offer", find).await
+    target.once(find).await
 }
 
 /// The first authorization server that the resource names, and its metadata.
@@ -45,10 +45,10 @@ pub(super) async fn authorization_server(target: &Target) -> Outcome<Rc<(String,
         let (issuer, url) = issuer
             .and_then(|issuer| Some((issuer.to_owned(), Url::parse(issuer).ok()?)))
             .ok_or_else(|| Stop::skip("no authorization server is named"))?;
-        let tries_openid = target.revision() >= Revision::V2025_11_25;
+        let tries_openid = target.revision().has().openid;
         Ok((issuer, server_metadata(target, &url, tries_openid).await?))
     };
-    target.shared("authorization server", find).await
+    target.once(find).await
 }
 
 pub(super) async fn has_openid_metadata(target: &Target, issuer: &str) -> bool {

@@ -95,13 +95,15 @@ async fn welcome_origin(target: &Target) -> Outcome<String> {
 async fn preflight(target: &Target) -> Outcome<Rc<(Reply, Vec<String>)>> {
     let send = async |target: &Target| {
         let origin = welcome_origin(target).await?;
-        let headers = ordinary(&target.session().await?).headers;
-        let mut names: Vec<_> = headers
+        let session = target.session().await?;
+        let mut names: Vec<_> = ordinary(&session)
+            .headers
             .into_iter()
             .map(|(name, _)| name)
             .filter(|name| name != "accept")
             .collect();
-        if target.revision().is_modern() {
+        names.extend(session.id().map(|_| SESSION_HEADER.into()));
+        if target.revision().has().routing_headers {
             names.push("mcp-name".into());
         }
         names.sort();
@@ -111,7 +113,7 @@ async fn preflight(target: &Target) -> Outcome<Rc<(Reply, Vec<String>)>> {
             .header("access-control-request-headers", names.join(","));
         Ok((target.send(request).await?, names))
     };
-    target.shared("preflight", send).await
+    target.once(send).await
 }
 
 async fn preflight_succeeds(target: &Target) -> Outcome {

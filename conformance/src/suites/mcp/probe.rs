@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use http::Method;
 use serde_json::{Value, json};
-use tokio::sync::Mutex;
+
 use tokio::time::sleep;
 
 use crate::engine::Target;
@@ -40,8 +40,8 @@ pub(super) fn ordinary(session: &Session<'_>) -> Request {
         .find(|feature| session.declares(feature.capability()));
     match declared {
         Some(feature) => session.request(feature.method(), json!({})),
-        None if session.target.revision().is_modern() => session.handshake_request(),
-        None => session.request("ping", json!({})),
+        None if session.target.revision().has().initialize => session.request("ping", json!({})),
+        None => session.handshake_request(),
     }
 }
 
@@ -52,9 +52,7 @@ pub(super) async fn control(target: &Target) -> Outcome<Rc<Reply>> {
         reply.result().prerequisite()?;
         Ok(reply)
     };
-    target
-        .quietly(async |target| target.shared("control", send).await)
-        .await
+    target.quietly(async |target| target.once(send).await).await
 }
 
 /// Sends the ordinary request, and does not reopen the session if it is gone.
@@ -92,12 +90,8 @@ pub(super) async fn send_modified_once(
     let send = async |target: &Target| {
         send_modified(target, |request| change(request).remark(remark)).await
     };
-    target.shared(remark, send).await
+    target.once_for(remark, send).await
 }
-
-/// A server may allow one GET stream at a time, and may not tell the harness's sessions apart.
-#[derive(Default)]
-struct GetStream(Mutex<()>);
 
 /// Opens the standing stream of the shared session for a time. If another is in its way, it takes turns.
 pub(super) async fn send_get(
@@ -106,12 +100,12 @@ pub(super) async fn send_get(
     change: impl FnOnce(Request) -> Request,
 ) -> Outcome<Reply> {
     let request = change(target.session().await?.bare(Method::GET)).listen_for(time);
-    let stream = target.run.state::<GetStream>();
+
     let reply = target.send(request.clone()).await?;
     if reply.status != 409 {
         return Ok(reply);
     }
-    let _alone = stream.0.lock().await;
+    let _alone = target.run.turns.get_stream.lock().await;
     // The server needs a moment to notice that the last listener has gone. The TypeScript client
     // gives it 2.5 s in all.
     for moments in [2, 8, 15] {
@@ -143,18 +137,11 @@ pub(super) async fn send_handshake(
         return target.send(change(plain())).await;
     }
     skip_unless(
-        target.is_on_newest_legacy_revision(),
+        target.is_newest_of_its_era(),
         "it starts a process, so it is tried on one revision only",
     )?;
     match target.try_send(&change(plain())).await {
-        Err(exit @ Trouble::Exited { .. }) => {
-            let control = target.try_send(&plain().unusual()).await;
-            skip_unless(
-                control.is_ok(),
-                "a second copy of the server does not start",
-            )?;
-            Err(Stop::violation("the answer", "a result", exit))
-        }
+        Err(exit @ Trouble::Exited { .. }) => Err(Stop::violation("the answer", "a result", exit)),
         reply => Ok(reply?),
     }
 }
@@ -192,7 +179,7 @@ pub(super) fn skip_unless_modern_only(target: &Target) -> Outcome {
 
 /// A status and an error code together, as 2026-07-28 fixes them.
 pub(super) fn expect_rejection(reply: &Reply, status: u16, code: i64) -> Outcome {
-    if reply.is_piped {
+    if reply.is_bare() {
         return reply.expect_error(code);
     }
     skip_if_forbidden(reply)?;
@@ -210,19 +197,15 @@ pub(super) fn skip_if_client_lacks_something(reply: &Reply) -> Outcome {
     )
 }
 
-#[derive(Default)]
-struct FixedIds(Mutex<()>);
-
 /// Does `work`, whose JSON-RPC ids other cases use too. Outside a session they take turns, since a
 /// server with one shared transport would give them each other's answers.
 pub(super) async fn with_fixed_ids<T>(
     target: &Target,
     work: impl AsyncFnOnce() -> Outcome<T>,
 ) -> Outcome<T> {
-    let ids = target.run.state::<FixedIds>();
-    let _turn = match target.session().await?.id() {
+    let _turn = match target.session().await?.key() {
         Some(_) => None,
-        None => Some(ids.0.lock().await),
+        None => Some(target.run.turns.fixed_ids.lock().await),
     };
     work().await
 }

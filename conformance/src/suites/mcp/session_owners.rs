@@ -136,7 +136,7 @@ async fn sees_only_its_own_tools(target: &Target, owner: Token, guest: Token) ->
 
 async fn no_credential_for_writes(target: &Target) -> Outcome {
     skip_unless(
-        target.is_on_newest_legacy_revision(),
+        target.is_newest_of_its_era(),
         "a write is sent on one revision only",
     )?;
     calls_are_refused(target, true).await

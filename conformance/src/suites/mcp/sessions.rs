@@ -8,7 +8,7 @@ use super::probe::{
     control, expect_alive, handshake_reply, ordinary, send_modified, send_modified_once,
     skip_unless_modern_only,
 };
-use crate::engine::{Attempt, Target};
+use crate::engine::Target;
 use crate::model::{
     Client, Except, Exception, NOBODY, Outcome, Prerequisite, Stop, breaks, expect, risk,
     skip_unless,
@@ -121,11 +121,12 @@ async fn after_delete(target: &Target) -> Outcome<Rc<AfterDelete>> {
         );
         let is_own = leaver.id().is_some_and(|id| id != shared);
         skip_unless(is_own, "a second session has no id of its own")?;
-        if target.attempt != Attempt::First {
-            // Something other than the DELETE may have ended it the first time.
-            let reply = target.send(ordinary(&other)).await?;
-            reply.result().prerequisite()?;
-        }
+        // Something other than the DELETE may have ended it.
+        target
+            .send(ordinary(&other))
+            .await?
+            .result()
+            .prerequisite()?;
         let deletion = target.send(leaver.bare(Method::DELETE)).await?;
         skip_unless(
             deletion.is_success(),
@@ -147,7 +148,7 @@ async fn after_delete(target: &Target) -> Outcome<Rc<AfterDelete>> {
             in_another_session,
         })
     };
-    target.shared("DELETE", delete).await
+    target.once(delete).await
 }
 
 async fn ended(target: &Target) -> Outcome {

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::probe::{A_MOMENT, control, expect_alive, ordinary};
 use crate::engine::Target;
-use crate::mcp::{Session, health, open_sessions};
+use crate::mcp::Session;
 use crate::model::{
     Consequence, Except, Exception, NOBODY, Outcome, Prerequisite, Stop, all, breaks, expect, harm,
     risk, skip_unless, worst,
@@ -222,13 +222,18 @@ async fn expect_own_answer(
 
 async fn kept(target: &Target) -> Outcome {
     skip_unless(
-        open_sessions::was_any_opened(&target.run),
+        target.run.connection.has_opened_a_session(),
         "the server has no sessions",
     )?;
-    if !health::stops(&target.run).contains(&Trouble::SessionsKeepGettingLost) {
+    if !target
+        .run
+        .connection
+        .stops()
+        .contains(&Trouble::SessionsKeepGettingLost)
+    {
         return Ok(());
     }
-    let losses = open_sessions::losses(&target.run);
+    let losses = target.run.connection.losses();
     let actual = format!(
         "{} losses, each after the last had been made good",
         losses.len()
@@ -243,7 +248,10 @@ async fn kept(target: &Target) -> Outcome {
 }
 
 async fn room_for_several(target: &Target) -> Outcome {
-    health::stops(&target.run)
+    target
+        .run
+        .connection
+        .stops()
         .into_iter()
         .try_for_each(|cause| match cause {
             Trouble::NoRoomForAClient { open, last } => {

@@ -8,8 +8,14 @@ pub(crate) fn of(requirement: &Requirement) -> String {
         .revisions
         .last()
         .copied()
-        .unwrap_or(Revision::V2026_07_28);
-    let by_era = |legacy, modern| if revision.is_modern() { modern } else { legacy };
+        .unwrap_or(Revision::NEWEST);
+    let by_era = |legacy, modern| {
+        if revision.has().initialize {
+            legacy
+        } else {
+            modern
+        }
+    };
     if let Evidence::Limit { url, .. } = requirement.consequence().evidence {
         return url.into();
     }
@@ -28,7 +34,7 @@ pub(crate) fn of(requirement: &Requirement) -> String {
         ("CAN", _) => "basic/utilities/cancellation",
         ("TASK", _) => "basic/utilities/tasks",
         ("IN", _) => "basic/patterns/mrtr",
-        ("SHAPE", 1) if revision == Revision::V2025_03_26 => "basic",
+        ("SHAPE", 1) if revision < Revision::V2025_06_18 => "basic",
         ("SHAPE", 1) => "schema",
         ("TOOL", _) => "server/tools",
         ("RES", _) => "server/resources",

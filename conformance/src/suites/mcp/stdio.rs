@@ -6,15 +6,15 @@ use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::probe::{control, ordinary, send_modified};
+use crate::connection::Crash;
 use crate::engine::Target;
-use crate::mcp::crashes::{self, Crash};
+
 use crate::model::{
     Client, Except, Exception, NOBODY, Outcome, Prerequisite, Stop, breaks, expect, harm, risk,
-    skip_unless, worst,
+    worst,
 };
 use crate::suites::contract::known_reads;
-use crate::transport::Request;
-use crate::transport::stdio::{Flaw, Log, TIME_TO_EXIT};
+use crate::transport::{Conduct, Misframing, Request, TIME_TO_EXIT, Trouble};
 
 const MAX_QUOTED_LINES: usize = 4;
 /// A quicker call may be over before its cancellation arrives.
@@ -27,6 +27,15 @@ const ON_A_MESSAGES_LINE: Exception = Exception::new(
     breaks(
         "Clients lose that message, and hang or cannot connect.",
         "Write all else to standard error.",
+    ),
+);
+
+const INVALID_INPUT: Exception = Exception::new(
+    "it dies of a message that no working client sends",
+    risk(
+        &[],
+        "Only its own client can send that, so the server dies only if that client has a bug.",
+        "Answer with a JSON-RPC error, and go on reading.",
     ),
 );
 
@@ -68,16 +77,12 @@ cases! { Reads:
         must "FIELD-10": "The server goes on answering until its input is closed.", stdio(),
         hurts(harm(
             "The server dies, and its user has no tools until they restart the client.",
-            "Catch the error for each request, and answer with a JSON-RPC error."));
+            "Catch the error for each request, and answer with a JSON-RPC error.")),
+        except(&[INVALID_INPUT]);
 }
 
-fn log(target: &Target) -> Log {
-    target
-        .run
-        .stdio
-        .as_ref()
-        .map(|stdio| stdio.log())
-        .unwrap_or_default()
+fn conduct(target: &Target) -> Conduct {
+    target.run.connection.conduct()
 }
 
 async fn several_in_one_write(target: &Target) -> Outcome {
@@ -150,7 +155,7 @@ async fn silent_after_cancellation(target: &Target) -> Outcome {
         }
         sleep(time + SLOW_CALL).await;
         return expect(
-            !log(target).answered_late.contains(&id),
+            !conduct(target).answered_late.contains(&id),
             "messages for the cancelled request",
             "none",
             "some",
@@ -165,7 +170,7 @@ async fn silent_after_cancellation(target: &Target) -> Outcome {
 pub(super) async fn no_change_loop(target: &Target) -> Outcome {
     let session = target.session().await?;
     let announced = || {
-        log(target)
+        conduct(target)
             .tool_list_changes
             .get(&target.revision())
             .copied()
@@ -190,10 +195,10 @@ pub(super) async fn no_change_loop(target: &Target) -> Outcome {
 
 async fn only_messages(target: &Target) -> Outcome {
     let (mut lines, mut spoilers) = (Vec::new(), Vec::new());
-    for flaw in log(target).flaws {
+    for flaw in conduct(target).flaws {
         match flaw {
-            Flaw::StrayLine(line) if !lines.contains(&line) => lines.push(line),
-            Flaw::TextBeforeMessage(text) => spoilers.push(text),
+            Misframing::StrayLine(line) if !lines.contains(&line) => lines.push(line),
+            Misframing::TextBeforeMessage(text) => spoilers.push(text),
             _ => {}
         }
     }
@@ -218,12 +223,15 @@ async fn only_messages(target: &Target) -> Outcome {
 }
 
 async fn one_line_each(target: &Target) -> Outcome {
-    let actual = log(target).flaws.into_iter().find_map(|flaw| match flaw {
-        Flaw::SeveralLines => Some("JSON that is indented over several lines"),
-        Flaw::NoLineBreak => Some("no line break after it"),
-        Flaw::NotUtf8 => Some("bytes that are not UTF-8"),
-        Flaw::StrayLine(_) | Flaw::TextBeforeMessage(_) => None,
-    });
+    let actual = conduct(target)
+        .flaws
+        .into_iter()
+        .find_map(|flaw| match flaw {
+            Misframing::SeveralLines => Some("JSON that is indented over several lines"),
+            Misframing::NoLineBreak => Some("no line break after it"),
+            Misframing::NotUtf8 => Some("bytes that are not UTF-8"),
+            Misframing::StrayLine(_) | Misframing::TextBeforeMessage(_) => None,
+        });
     expect(
         actual.is_none(),
         "a message",
@@ -233,7 +241,7 @@ async fn one_line_each(target: &Target) -> Outcome {
 }
 
 async fn no_requests(target: &Target) -> Outcome {
-    let method = log(target).requests.remove(&target.revision());
+    let method = conduct(target).requests.remove(&target.revision());
     expect(
         method.is_none(),
         "requests from the server",
@@ -243,12 +251,8 @@ async fn no_requests(target: &Target) -> Outcome {
 }
 
 async fn exits_when_input_closes(target: &Target) -> Outcome {
-    skip_unless(
-        crashes::found(&target.run).is_none(),
-        "the server died or hung before that",
-    )?;
     expect(
-        !log(target).has_lingered,
+        !conduct(target).has_lingered,
         "the process, once its input was closed",
         "its exit",
         format_args!("still running after {TIME_TO_EXIT:?}"),
@@ -256,26 +260,36 @@ async fn exits_when_input_closes(target: &Target) -> Outcome {
 }
 
 async fn keeps_running(target: &Target) -> Outcome {
-    let Some(Crash {
-        request,
-        how,
-        output,
-        exchanges,
-    }) = crashes::found(&target.run)
-    else {
+    let mut crashes = target.run.connection.crashes();
+    // Nobody else restarts this process, so a second exit confirms the first, whatever its cause.
+    if let [crash] = Vec::from_iter(crashes.iter().filter(|it| !it.is_explained))[..] {
+        let (request, exit) = (&crash.entry.lines.request, &crash.exit);
+        target
+            .run
+            .note(format!("At {request}, {exit}. That did not happen again."));
+        crashes.retain(|it| it.is_explained);
+    }
+    let is_harmless = |crash: &Crash| crash.is_explained && crash.entry.request.is_invalid;
+    let Some(crash) = crashes.iter().min_by_key(|it| is_harmless(it)) else {
         return Ok(());
     };
-    target.record(exchanges);
-    let mut stop = Stop::violation(
-        format!("the server's process, after {request}"),
-        "to go on",
-        format_args!("it {how}"),
+    let Trouble::Exited { how, output } = &crash.exit else {
+        return Err(crash.exit.clone().into());
+    };
+    target.record(
+        [&crash.entry.lines]
+            .into_iter()
+            .chain(&crash.proof)
+            .cloned(),
     );
+    let subject = format!("the server's process, after {}", crash.entry.lines.request);
+    let mut stop = Stop::violation(subject, "to go on", format_args!("it {how}"));
     let lines = output.telling();
     if !lines.is_empty() {
         stop = stop.hint("From its standard error:");
     }
-    Err(lines
+    let stop = lines
         .iter()
-        .fold(stop, |stop, line| stop.hint(format!("| {line}"))))
+        .fold(stop, |stop, line| stop.hint(format!("| {line}")));
+    Err(stop).under_if(is_harmless(crash), INVALID_INPUT)
 }

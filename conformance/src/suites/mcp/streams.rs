@@ -9,7 +9,9 @@ use tokio::time::{Instant, sleep};
 
 use super::probe::{A_MOMENT, control, handshake_reply, send_get, send_modified};
 use crate::engine::Target;
-use crate::model::{Client, Except, Exception, NOBODY, Outcome, Stop, expect, risk, skip_unless};
+use crate::model::{
+    Client, Except, Exception, Input, NOBODY, Outcome, Stop, expect, risk, skip_unless,
+};
 use crate::transport::{Ending, Reply};
 
 /// Waited out only by a stream that stays open after its response.
@@ -64,12 +66,13 @@ cases! { Reads:
         hurts(risk(&[],
             "A proxy cuts the idle stream, and clients keep reconnecting.",
             "Send an SSE comment every 15 to 30 seconds.")
-            .reported("https://github.com/robhunter/agentdeals/pull/1100"));
+            .reported("https://github.com/robhunter/agentdeals/pull/1100")),
+        needs(Input::Idle);
 }
 
 pub(super) async fn get_reply(target: &Target) -> Outcome<Rc<Reply>> {
     let listen = async |target: &Target| send_get(target, A_MOMENT, |request| request).await;
-    target.shared("GET", listen).await
+    target.once(listen).await
 }
 
 async fn get(target: &Target) -> Outcome {

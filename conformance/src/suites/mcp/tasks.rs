@@ -132,7 +132,7 @@ async fn ended_task(target: &Target) -> Outcome<Rc<Ended>> {
             .clone();
         Ok(Ended { call, id, result })
     };
-    target.shared("an ended task", run).await
+    target.once(run).await
 }
 
 async fn unknown_id(target: &Target) -> Outcome {

@@ -165,7 +165,7 @@ async fn unknown_tool(target: &Target) -> Outcome {
 async fn call_without_name(target: &Target) -> Outcome {
     let session = target.session().await?;
     session.require("tools")?;
-    let request = session.request("tools/call", json!({})).unusual();
+    let request = session.request("tools/call", json!({})).unusual().invalid();
     let reply = target.send(request).await?;
     skip_if_forbidden(&reply)?;
     expect(
@@ -188,9 +188,9 @@ async fn no_change_loop(target: &Target) -> Outcome {
     if target.is_over_stdio() {
         return super::stdio::no_change_loop(target).await;
     }
-    let standing = async || match target.revision().is_modern() {
-        true => 0,
-        false => get_reply(target)
+    let standing = async || match target.revision().has().get_stream {
+        false => 0,
+        true => get_reply(target)
             .await
             .map_or(0, |reply| announcements(&reply)),
     };
@@ -203,9 +203,9 @@ async fn no_change_loop(target: &Target) -> Outcome {
     let session = target.new_session().await?;
     let listen = async {
         let stream = session.bare(Method::GET).listen_for(LISTEN).once();
-        match target.revision().is_modern() {
-            true => 0,
-            false => target
+        match target.revision().has().get_stream {
+            false => 0,
+            true => target
                 .send(stream)
                 .await
                 .map_or(0, |reply| announcements(&reply)),

@@ -116,7 +116,7 @@ pub(super) async fn unknown_notification_reply(target: &Target) -> Outcome<Rc<Re
         let notification = session.notification("notifications/mcp-conform/unknown", json!({}));
         target.send(notification.listen_for(Duration::ZERO)).await
     };
-    target.shared("unknown notification", send).await
+    target.once(send).await
 }
 
 async fn batch_requests(target: &Target) -> Outcome {
@@ -124,7 +124,7 @@ async fn batch_requests(target: &Target) -> Outcome {
     let session = target.session().await?;
     let batch = [ordinary(&session), ordinary(&session)].map(|request| request.message().clone());
     let reply = target
-        .send(session.bare(Method::POST).json(json!(batch)))
+        .send(session.bare(Method::POST).json(json!(batch)).invalid())
         .await?;
     let is_answered = |request: &&Value| {
         reply

@@ -93,7 +93,7 @@ async fn completion_declared(target: &Target) -> Outcome {
 
 async fn log_level_invalid(target: &Target) -> Outcome {
     target.session().await?.require("logging")?;
-    let reply = if target.revision().is_modern() {
+    let reply = if !target.revision().has().initialize {
         send_modified(target, |request| {
             request
                 .edit(|message| {
@@ -117,7 +117,7 @@ async fn log_level_invalid(target: &Target) -> Outcome {
 async fn set_no_such_level(target: &Target) -> Outcome<Rc<Reply>> {
     let params = json!({"level": "loud"});
     let send = async |target: &Target| ask(target, "logging/setLevel", params).await;
-    target.shared("log level", send).await
+    target.once(send).await
 }
 
 async fn log_level_served(target: &Target) -> Outcome {
@@ -158,7 +158,7 @@ async fn subscription(target: &Target) -> Outcome<Rc<(Reply, Feature)>> {
             time = (time * 10).min(target.config().timeout);
         }
     };
-    target.shared("subscription", listen).await
+    target.once(listen).await
 }
 
 fn filter_key(feature: Feature) -> String {

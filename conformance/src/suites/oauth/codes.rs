@@ -99,7 +99,7 @@ async fn misuses(target: &Target, grants: &Grants) -> Outcome<Rc<Vec<(Misuse, To
         }
         Ok(answers)
     };
-    target.shared("misuses of a code", try_all).await
+    target.once(try_all).await
 }
 
 pub(super) fn expect_no_token(answer: &TokenReply, to: &str) -> Outcome {

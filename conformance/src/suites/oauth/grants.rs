@@ -4,14 +4,13 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use tokio::sync::Mutex;
 use url::Url;
 
 use crate::config::{GrantType, Progress};
 use crate::engine::Target;
 use crate::mcp::oauth::{
     Authorization, Client, Code, Credential, FirstAnswer, Listener, Provider, Redirect, TokenReply,
-    Tokens, ask_for_consent, expect_revocations, settings,
+    Tokens, ask_for_consent, settings,
 };
 use crate::model::{Outcome, Prerequisite, Stop, skip_unless};
 use crate::suites::mcp::gate::{Gate, refusal};
@@ -19,9 +18,6 @@ use crate::transport::{Reply, Request};
 
 /// If the server spends a code on each refusal, and ends a grant on each replay.
 const MOST_APPROVALS: usize = 8;
-
-#[derive(Default)]
-struct Turn(Mutex<()>);
 
 pub(super) struct Grants {
     pub(super) provider: Rc<Provider>,
@@ -42,10 +38,9 @@ pub(super) async fn in_turn(
     target: &Target,
     case: impl AsyncFnOnce(&Target, &Grants) -> Outcome,
 ) -> Outcome {
-    let turn = target.run.state::<Turn>();
-    let _turn = turn.0.lock().await;
+    let _turn = target.run.turns.grants.lock().await;
     let grants = target
-        .quietly(async |target| target.shared("OAuth grants", Grants::new).await)
+        .quietly(async |target| target.once(Grants::new).await)
         .await;
     case(target, &*grants.prerequisite()?).await
 }
@@ -61,9 +56,7 @@ impl Grants {
         };
         let client =
             Client::for_the_run(target, &provider, listener.as_ref().map(|it| &it.uri)).await?;
-        if settings.client_id.is_some() {
-            expect_revocations(&target.run);
-        }
+
         if !settings.is_automatic() {
             notify(
                 target,
@@ -103,7 +96,7 @@ impl Grants {
             Client::register(target, &self.provider, &self.listener()?.uri).await
         };
         target
-            .shared("another OAuth client", register)
+            .once(register)
             .await
             .map_err(|stop| Stop::skip(stop.reason()))
     }
@@ -177,9 +170,7 @@ impl Grants {
                 .await?;
             Ok(!matches!(answer, FirstAnswer::Refuses { .. }))
         };
-        Ok(*target
-            .shared("a correct authorization request", ask)
-            .await?)
+        Ok(*target.once(ask).await?)
     }
 
     /// One that was never presented.

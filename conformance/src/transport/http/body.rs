@@ -14,11 +14,10 @@ use super::compression::Decompressor;
 use super::failure::root_cause;
 use crate::transport::reply::is_response;
 use crate::transport::{
-    Awaited, Ending, Event, Limit, Reading, Reply, Request, Trouble, measure_json, parse_json,
+    Awaited, Ending, Event, Limit, MAX_BODY_BYTES, Reading, Reply, Request, Trouble, measure_json,
+    parse_json,
 };
 
-/// Room for a context of 10 MiB, escaped as JSON.
-pub(crate) const MAX_BODY_BYTES: usize = 24 << 20;
 const MAX_EVENTS: usize = 10_000;
 const MAX_STREAM_VALUES: usize = 500_000;
 /// A stream that ends this soon after its answer leaves the connection fit for reuse.
@@ -32,11 +31,7 @@ pub(super) async fn read(
     deadline: Instant,
     leaves_events_open: bool,
 ) -> Result<Reply, Trouble> {
-    let mut reply = Reply::new(
-        response.status().as_u16(),
-        response.headers().clone(),
-        Ending::Closed,
-    );
+    let mut reply = Reply::over_http(response.status().as_u16(), response.headers().clone());
     let mut parser = reply.is_stream().then(EventParser::new);
     let mut decompressor = Decompressor::for_reply(&reply)?;
     let due = request.answers_due();
@@ -183,7 +178,7 @@ mod tests {
     use super::*;
 
     fn parse(stream: &str, chunk_size: usize) -> Reply {
-        let mut reply = Reply::new(200, Default::default(), Ending::Closed);
+        let mut reply = Reply::new(Ending::Closed);
         let mut parser = EventParser::new();
         for chunk in stream.as_bytes().chunks(chunk_size) {
             parser

@@ -6,8 +6,7 @@ use std::mem;
 use bytes::Bytes;
 use flate2::write::{MultiGzDecoder, ZlibDecoder};
 
-use super::MAX_BODY_BYTES;
-use crate::transport::{Reply, Trouble};
+use crate::transport::{MAX_BODY_BYTES, Reply, Trouble};
 
 /// Deflate grows its input a thousandfold at most, so this much cannot pass the limit by far.
 const PIECE_BYTES: usize = 1024;

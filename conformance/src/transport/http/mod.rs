@@ -5,90 +5,79 @@ mod compression;
 mod failure;
 mod pools;
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::Duration;
 
+use futures::future::LocalBoxFuture;
 use futures::stream;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use tokio::time::{Instant, sleep, timeout_at};
 
-pub(crate) use self::body::MAX_BODY_BYTES;
 pub(crate) use self::failure::speaks_http2;
 use self::pools::Pools;
-use super::{Ending, Limit, Reply, Request, SESSION_HEADER, Trouble};
+pub(crate) use self::pools::new_pool;
+use super::request::AUTHORIZATION;
+use super::{
+    Ending, Limit, MAX_BODY_BYTES, Reply, Request, SESSION_HEADER, SessionId, Transport, Trouble,
+};
 use crate::config::Config;
-use crate::secret::{Scrubber, Secret, Token};
 
-const AUTHORIZATION: &str = "authorization";
-const MAX_RESUMPTIONS: usize = 5;
+const MAX_RESUMPTIONS: usize = 100;
 
 pub(crate) struct Http {
     pools: Pools,
-    scrubber: Scrubber,
     config: Rc<Config>,
     leaves_events_open: Cell<bool>,
-    /// The access token of the sign-in, which changes during a run.
-    granted: RefCell<Option<Secret>>,
+}
+
+impl Transport for Http {
+    fn send<'a>(&'a self, request: &'a Request) -> LocalBoxFuture<'a, Result<Reply, Trouble>> {
+        Box::pin(async {
+            let mut reply = self.send_and_resume(request).await?;
+            if request.rpc_method() == "initialize" {
+                let id = reply.headers.get(SESSION_HEADER);
+                reply.session = id.map(|id| SessionId(id.as_bytes().into()));
+            }
+            Ok(reply)
+        })
+    }
+
+    fn reconnect(&self) {
+        self.pools.clear();
+    }
 }
 
 impl Http {
-    pub(crate) fn new(config: Rc<Config>, scrubber: Scrubber) -> Self {
+    pub(crate) fn new(config: Rc<Config>) -> Self {
         Self {
             pools: Pools::default(),
-            scrubber,
-            granted: RefCell::default(),
             config,
             leaves_events_open: Cell::new(false),
         }
     }
 
-    /// The connections to the target, for another client to use.
-    pub(crate) fn pool(&self) -> Result<reqwest::Client, Trouble> {
-        self.pools.get(&self.config.url, &self.config)
-    }
-
-    /// Has later requests carry this in place of the read token.
-    pub(crate) fn use_grant(&self, access_token: Secret) {
-        self.granted.replace(Some(access_token));
-    }
-
-    /// What is sent as `token` at this moment.
-    pub(crate) fn secret(&self, token: Token) -> Option<Secret> {
-        let granted = self
-            .granted
-            .borrow()
-            .clone()
-            .filter(|_| token == Token::Read);
-        granted.or_else(|| self.config.secret(token).cloned())
-    }
-
-    /// Has later requests use new connections.
-    pub(crate) fn reconnect(&self) {
-        self.pools.clear();
-    }
-
-    pub(crate) async fn send(&self, request: &Request) -> Result<Reply, Trouble> {
-        let mut reply = self.send_and_resume(request).await?;
-        reply.note_complaint(&self.scrubber);
-        Ok(reply)
-    }
-
-    /// Fetches the rest of a stream that the server closed before its response, as the
-    /// `initialize` revisions allow once an event has had an id.
+    /// Fetches the rest of a stream that the server closed before its response, as it may once an
+    /// event has had an id.
     async fn send_and_resume(&self, request: &Request) -> Result<Reply, Trouble> {
+        let deadline = Instant::now() + request.timeout.unwrap_or(self.config.timeout);
         let mut reply = self.send_once(request).await?;
-        let is_legacy = request
-            .revision
-            .is_some_and(|revision| !revision.is_modern());
+        let can_resume = request.revision.is_some_and(|it| it.has().get_stream);
         let is_unanswered = |reply: &Reply| reply.responses().count() < request.answers_due();
-        for _ in 0..MAX_RESUMPTIONS {
+        for _ in 0..=MAX_RESUMPTIONS {
             let is_cut = reply.ending == Ending::Closed && is_unanswered(&reply);
             let last_id = reply.events.iter().rev().find_map(|event| event.id.clone());
-            let Some(last_id) = last_id.filter(|_| is_cut && is_legacy) else {
+            let Some(last_id) = last_id.filter(|_| is_cut && can_resume) else {
                 return Ok(reply);
             };
+            if reply.events.iter().map(|it| it.data.len()).sum::<usize>() > MAX_BODY_BYTES {
+                return Err(Trouble::TooLarge(Limit::Bytes(MAX_BODY_BYTES)));
+            }
+            if Instant::now() > deadline {
+                reply.ending = Ending::TimedOut;
+                return Ok(reply);
+            }
             let pause = reply.events.iter().rev().find_map(|event| event.retry);
             sleep(Duration::from_millis(pause.unwrap_or(0)).min(self.config.timeout)).await;
             let mut again = request
@@ -101,7 +90,7 @@ impl Http {
             again.method = Method::GET;
             let rest = self.send_once(&again).await?;
             if !rest.is_stream() {
-                return Trouble::in_reply(&rest, &again).map_or(Ok(reply), Err);
+                return rest.trouble(&again).map_or(Ok(reply), Err);
             }
             reply.events.extend(rest.events);
             reply.messages.extend(rest.messages);
@@ -155,27 +144,28 @@ impl Http {
             .headers
             .iter()
             .filter(|(name, _)| is_target && !request.leaves_out(name));
-        let extra = extra.map(|(name, value)| (name, value.expose().as_bytes()));
+        let extra = extra.map(|(name, value)| (name.as_str(), value.expose().as_bytes()));
         let credentials = self
             .credentials(request)
             .filter(|_| is_target || request.is_confidential);
         let credentials = credentials
             .iter()
-            .map(|(name, value)| (name, value.as_slice()));
+            .map(|(name, value)| (name.as_str(), value.as_slice()));
         let own = request
             .headers
             .iter()
             .filter(|(name, _)| !name.eq_ignore_ascii_case(AUTHORIZATION));
         let own = own
-            .map(|(name, value)| (name, value.as_slice()))
-            .chain(credentials);
+            .map(|(name, value)| (name.as_str(), value.as_slice()))
+            .chain(credentials)
+            .chain(request.session.iter().map(|id| (SESSION_HEADER, &*id.0)));
         let mut headers = HeaderMap::new();
         for (name, value) in extra.chain(own) {
             let (Ok(name), Ok(value)) =
                 (HeaderName::try_from(name), HeaderValue::from_bytes(value))
             else {
                 return Err(Trouble::Unsendable {
-                    header: name.clone(),
+                    header: name.to_owned(),
                 });
             };
             headers.insert(name, value);
@@ -192,14 +182,12 @@ impl Http {
             .headers
             .iter()
             .find(|(name, _)| name.eq_ignore_ascii_case(AUTHORIZATION))?;
-        let (scheme, token) = written.split_at(written.len().min("Bearer ".len()));
-        let current = request.token.and_then(|token| self.secret(token));
-        let token = current
-            .as_ref()
-            .map_or(token, |secret| secret.expose().as_bytes());
         Some(match &self.config.token_header {
-            Some(header) => (header.clone(), token.to_vec()),
-            None => (AUTHORIZATION.into(), [scheme, token].concat()),
+            Some(header) => (
+                header.clone(),
+                written.get("Bearer ".len()..).unwrap_or_default().to_vec(),
+            ),
+            None => (AUTHORIZATION.into(), written.clone()),
         })
     }
 }

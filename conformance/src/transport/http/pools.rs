@@ -26,17 +26,21 @@ impl Pools {
         if let Some(pool) = &*pool {
             return Ok(pool.clone());
         }
-        let built = build(is_secure, config).map_err(|fault| Trouble::Tls {
-            origin: url.origin().ascii_serialization(),
-            fault,
-        });
-        Ok(pool.insert(built?).clone())
+        Ok(pool.insert(new_pool(url, config)?).clone())
     }
 
     pub(super) fn clear(&self) {
         self.plain.take();
         self.secure.take();
     }
+}
+
+/// Connections that are fit for `url`.
+pub(crate) fn new_pool(url: &Url, config: &Config) -> Result<reqwest::Client, Trouble> {
+    build(url.scheme() == "https", config).map_err(|fault| Trouble::Tls {
+        origin: url.origin().ascii_serialization(),
+        fault,
+    })
 }
 
 fn build(is_secure: bool, config: &Config) -> Result<reqwest::Client, TlsFault> {

@@ -1,4 +1,4 @@
-//! One request and its answer on a pipe, which has no status and no end to say that there is none.
+//! One request and its answer on a pipe, which has no end to say that there is none.
 //!
 //! A message that need not be answered is followed by a *sentinel*: a request that will be. Once
 //! that is answered, the server has read the message.
@@ -6,15 +6,16 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use http::HeaderMap;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::framing::{Flaw, Piece};
+use super::framing::Piece;
 use super::pipe::Pipe;
-use super::switchboard::{Log, lock};
+use super::switchboard::lock;
 use crate::transport::reply::is_response;
-use crate::transport::{Ending, Limit, MAX_BODY_BYTES, Reading, Reply, Request, Trouble};
+use crate::transport::{
+    Conduct, Ending, MAX_BODY_BYTES, Misframing, Reading, Reply, Request, Trouble,
+};
 
 /// Keeps two writes from being read as one.
 const BETWEEN_WRITES: Duration = Duration::from_millis(20);
@@ -25,7 +26,8 @@ const AFTER_THE_SENTINEL: Duration = Duration::from_millis(50);
 const AFTER_THE_SENTINEL_FOR_WORK: Duration = Duration::from_millis(500);
 /// How long a proper response may take to follow one that is spoilt or has another id.
 const FOR_A_BETTER_RESPONSE: Duration = Duration::from_millis(300);
-const MAX_MESSAGES: usize = 10_000;
+/// Notifications beyond these are read, and not kept.
+const MAX_NOTIFICATIONS: usize = 10_000;
 
 /// A sentinel, and when to send it.
 pub(super) struct Sentinel {
@@ -54,7 +56,7 @@ pub(super) async fn exchange(
     request: &Request,
     mut sentinel: Option<Sentinel>,
     limit: Duration,
-    log: &Mutex<Log>,
+    conduct: &Mutex<Conduct>,
 ) -> Result<Option<Reply>, Trouble> {
     let (ids, due) = (ids_in(request.message()), request.answers_due());
     let sentinel_id = sentinel.as_ref().map(|it| it.message["id"].clone());
@@ -70,9 +72,9 @@ pub(super) async fn exchange(
             (None, Reading::For(time)) => time,
             (None, _) => limit,
         };
-    let mut reply = Reply::new(200, HeaderMap::new(), Ending::HungUp);
-    let (mut second_best, mut size) = (Vec::new(), 0);
-    while due == 0 || reply.responses().count() < due {
+    let mut reply = Reply::new(Ending::HungUp);
+    let (mut second_best, mut size, mut responses) = (Vec::new(), 0, 0);
+    while due == 0 || responses < due {
         // A timeout polls its future first, so a flood would never meet it.
         let piece = match timeout_at(deadline, inbox.recv()).await {
             Ok(Some(piece)) if Instant::now() < deadline + FOR_THE_SENTINEL => piece,
@@ -90,23 +92,24 @@ pub(super) async fn exchange(
             {
                 deadline = Instant::now() + patience_after_the_sentinel(request);
             }
-            Piece::Message(message) if !is_response(&message) || ids.contains(&message["id"]) => {
-                size += if is_response(&message) {
-                    0
-                } else {
-                    message.to_string().len()
-                };
-                if size > MAX_BODY_BYTES || reply.messages.len() == MAX_MESSAGES {
-                    return Err(Trouble::TooLarge(Limit::Messages(MAX_MESSAGES)));
+            Piece::Message(message) if !is_response(&message) => {
+                size += message.to_string().len();
+                if size <= MAX_BODY_BYTES && reply.messages.len() < MAX_NOTIFICATIONS {
+                    reply.messages.push(message);
                 }
+            }
+            Piece::Message(message)
+                if ids.contains(&message["id"]) && responses < MAX_NOTIFICATIONS =>
+            {
+                responses += 1;
                 reply.messages.push(message);
             }
             Piece::Trouble(trouble) => return Err(trouble),
             other if second_best.len() < due.max(1) => {
-                let is_known = lock(log)
+                let is_known = lock(conduct)
                     .flaws
                     .iter()
-                    .any(|flaw| !matches!(flaw, Flaw::StrayLine(_)));
+                    .any(|flaw| !matches!(flaw, Misframing::StrayLine(_)));
                 deadline = deadline.min(
                     Instant::now()
                         + if is_known {
@@ -120,10 +123,10 @@ pub(super) async fn exchange(
             _ => {}
         }
     }
-    let is_answered = reply.responses().count() >= due.max(1);
+    let is_answered = responses >= due.max(1);
     second_best
         .into_iter()
-        .for_each(|piece| make_do_with(piece, is_answered, &mut reply, log));
+        .for_each(|piece| make_do_with(piece, is_answered, &mut reply, conduct));
 
     if reply.responses().next().is_none() && reply.body.is_empty() {
         if !is_brief {
@@ -133,11 +136,9 @@ pub(super) async fn exchange(
         {
             // This is how a client hangs up on one request.
             pipe.switchboard().cancel(id);
-        } else {
-            reply.status = 202;
         }
     }
-    reply.is_piped = true;
+
     Ok(Some(reply))
 }
 
@@ -150,11 +151,11 @@ fn patience_after_the_sentinel(request: &Request) -> Duration {
 }
 
 /// Takes a response that no client would have matched to its request, unless a proper one came.
-fn make_do_with(piece: Piece, is_answered: bool, reply: &mut Reply, log: &Mutex<Log>) {
+fn make_do_with(piece: Piece, is_answered: bool, reply: &mut Reply, conduct: &Mutex<Conduct>) {
     match piece {
-        Piece::Buried { line, .. } if is_answered => lock(log).add(Flaw::StrayLine(line)),
+        Piece::Buried { line, .. } if is_answered => lock(conduct).add(Misframing::StrayLine(line)),
         Piece::Buried { message, flaw, .. } => {
-            lock(log).add(flaw);
+            lock(conduct).add(flaw);
             reply.messages.push(message);
         }
         Piece::Message(message) if !is_answered => reply.messages.push(message),

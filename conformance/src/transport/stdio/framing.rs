@@ -5,23 +5,12 @@ use std::mem::take;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::transport::{Limit, MAX_BODY_BYTES, Trouble, parse_json};
+use crate::transport::{Limit, MAX_BODY_BYTES, Misframing, Trouble, parse_json};
 
 /// The places in a line at which a message is looked for.
 const MAX_STARTS: usize = 8;
 /// Room for what a report shows, and for a secret that starts within that.
 const MAX_QUOTED_BYTES: usize = 8192;
-
-/// A way in which standard output is not one message to a line.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Flaw {
-    StrayLine(String),
-    /// This text has no line break after it, so the next message is on its line.
-    TextBeforeMessage(String),
-    SeveralLines,
-    NoLineBreak,
-    NotUtf8,
-}
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Piece {
@@ -29,13 +18,13 @@ pub(super) enum Piece {
     /// A message that no client would read. It may be only a log of one that is yet to come.
     Buried {
         message: Value,
-        flaw: Flaw,
+        flaw: Misframing,
         line: String,
     },
     /// It sets out to be a message, and cannot be parsed.
     Unreadable(Vec<u8>),
     Trouble(Trouble),
-    Flaw(Flaw),
+    Misframed(Misframing),
 }
 
 #[derive(Default)]
@@ -53,7 +42,7 @@ impl Framer {
         for part in bytes.split_inclusive(|byte| *byte == b'\n') {
             let ends_the_line = part.ends_with(b"\n");
             if take(&mut self.owes_a_line_break) && !part.trim_ascii().is_empty() {
-                pieces.push(Piece::Flaw(Flaw::NoLineBreak));
+                pieces.push(Piece::Misframed(Misframing::NoLineBreak));
             }
             if self.is_in_an_overlong_line {
                 self.is_in_an_overlong_line = !ends_the_line;
@@ -94,8 +83,9 @@ impl Framer {
         if !self.held.is_empty() {
             if line.starts_with(b"}") {
                 let block = [take(&mut self.held).as_slice(), line].concat();
-                return pieces
-                    .push(buried(&block, 0, Flaw::SeveralLines).unwrap_or_else(|| stray(&block)));
+                return pieces.push(
+                    buried(&block, 0, Misframing::SeveralLines).unwrap_or_else(|| stray(&block)),
+                );
             }
             if !line.starts_with(b"{") {
                 return self.held.extend(line);
@@ -108,9 +98,9 @@ impl Framer {
             pieces.extend(messages);
         } else if !text.is_empty() {
             let starts = (1..text.len()).filter(|&at| text[at..].starts_with(b"{\""));
-            let mut found = starts
-                .take(MAX_STARTS)
-                .filter_map(|at| buried(text, at, Flaw::TextBeforeMessage(quoted(&text[..at]))));
+            let mut found = starts.take(MAX_STARTS).filter_map(|at| {
+                buried(text, at, Misframing::TextBeforeMessage(quoted(&text[..at])))
+            });
             pieces.push(found.next().unwrap_or_else(|| stray(text)));
         }
     }
@@ -123,10 +113,10 @@ fn quoted(bytes: &[u8]) -> String {
 }
 
 fn stray(bytes: &[u8]) -> Piece {
-    Piece::Flaw(Flaw::StrayLine(quoted(bytes)))
+    Piece::Misframed(Misframing::StrayLine(quoted(bytes)))
 }
 
-fn buried(text: &[u8], start: usize, flaw: Flaw) -> Option<Piece> {
+fn buried(text: &[u8], start: usize, flaw: Misframing) -> Option<Piece> {
     let message = parse_json(&text[start..]).ok()?.filter(is_message)?;
     Some(Piece::Buried {
         message,
@@ -148,10 +138,10 @@ fn messages_in(line: &[u8]) -> Option<Vec<Piece>> {
     while let Some(value) = values.next() {
         value.ok()?;
         let bytes = &line[start..values.byte_offset()];
-        pieces.extend((start > 0).then_some(Piece::Flaw(Flaw::NoLineBreak)));
+        pieces.extend((start > 0).then_some(Piece::Misframed(Misframing::NoLineBreak)));
         start = values.byte_offset();
         let text = String::from_utf8_lossy(bytes);
-        pieces.extend((text.as_bytes() != bytes).then_some(Piece::Flaw(Flaw::NotUtf8)));
+        pieces.extend((text.as_bytes() != bytes).then_some(Piece::Misframed(Misframing::NotUtf8)));
         match parse_json(text.as_bytes()) {
             Ok(Some(Value::Array(batch))) if batch.first().is_some_and(is_message) => {
                 pieces.extend(batch.into_iter().map(Piece::Message))
@@ -204,7 +194,7 @@ mod tests {
     #[test]
     fn each_flaw_is_told_from_the_others() {
         let indented = format!("{:#}\n", MESSAGE.parse::<Value>().unwrap());
-        let stray = |text: &str| Flaw::StrayLine(text.into());
+        let stray = |text: &str| Misframing::StrayLine(text.into());
         for (output, expected) in [
             ("\x1b[32mReady\x1b[0m\n".into(), stray("Ready")),
             ("{\"level\":30}\n".into(), stray("{\"level\":30}")),
@@ -212,16 +202,16 @@ mod tests {
             ("{\n  port: 1\n}\n".into(), stray("{\n  port: 1\n}")),
             (
                 format!("Loading...{MESSAGE}\n"),
-                Flaw::TextBeforeMessage("Loading...".into()),
+                Misframing::TextBeforeMessage("Loading...".into()),
             ),
-            (indented, Flaw::SeveralLines),
-            (MESSAGE.repeat(2), Flaw::NoLineBreak),
+            (indented, Misframing::SeveralLines),
+            (MESSAGE.repeat(2), Misframing::NoLineBreak),
         ] {
             for chunk_size in [1, 1000] {
                 let flaws = frame(output.as_bytes(), chunk_size)
                     .into_iter()
                     .filter_map(|piece| match piece {
-                        Piece::Flaw(flaw) | Piece::Buried { flaw, .. } => Some(flaw),
+                        Piece::Misframed(flaw) | Piece::Buried { flaw, .. } => Some(flaw),
                         _ => None,
                     });
                 assert_eq!(

@@ -10,13 +10,14 @@ use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::framing::Framer;
-use super::switchboard::{Log, Switchboard, lock};
+use super::switchboard::{Switchboard, lock};
 use crate::config::Config;
 use crate::launch::{LastOutput, Process};
 use crate::model::Revision;
+use crate::transport::Conduct;
 
-/// The official clients wait two seconds before they send a signal.
-pub(crate) const TIME_TO_EXIT: Duration = Duration::from_secs(3);
+/// Far longer than a slow exit takes on a busy machine, since only one that never comes does harm.
+pub(crate) const TIME_TO_EXIT: Duration = Duration::from_secs(7);
 
 /// How a process ended.
 #[derive(Clone, Default)]
@@ -36,14 +37,14 @@ impl Pipe {
     pub(super) fn start(
         config: &Config,
         revision: Revision,
-        log: &Arc<Mutex<Log>>,
+        conduct: &Arc<Mutex<Conduct>>,
     ) -> io::Result<Self> {
         let command = config.stdio.as_ref().ok_or(io::ErrorKind::NotFound)?;
         let (process, stdin, stdout) = Process::start_piped(command, &config.scrubber())?;
         let (input, to_write) = mpsc::channel();
         let switchboard = Arc::new(Mutex::new(Switchboard::new(
             revision,
-            Arc::clone(log),
+            Arc::clone(conduct),
             input,
         )));
         let shared = Arc::clone(&switchboard);
@@ -61,14 +62,19 @@ impl Pipe {
         lock(&self.switchboard)
     }
 
-    pub(super) fn has_ended(&self) -> bool {
-        self.process.borrow().is_none()
+    pub(super) fn is_running(&self) -> bool {
+        self.process.borrow().is_some()
+    }
+
+    /// As a client does when it leaves.
+    pub(super) fn close_input(&self) {
+        self.switchboard().input.take();
     }
 
     /// Closes its input, as a client does, and stops it if it is still there after `patience`.
     pub(super) async fn close(&self, patience: Duration) -> &End {
         let close = async || {
-            self.switchboard().input.take();
+            self.close_input();
             let Some(mut process) = self.process.take() else {
                 return End::default();
             };
@@ -90,15 +96,16 @@ fn write_all(mut stdin: PipeWriter, to_write: mpsc::Receiver<Vec<u8>>) {
 
 fn read_all(mut stdout: PipeReader, switchboard: &Mutex<Switchboard>) {
     let (mut framer, mut buffer) = (Framer::default(), vec![0; 64 << 10]);
-    while let Ok(length @ 1..) = stdout.read(&mut buffer) {
-        for piece in framer.feed(&buffer[..length]) {
-            lock(switchboard).route(piece);
+    let deliver = |piece| {
+        let routed = lock(switchboard).route(piece);
+        if let Some((exchange, piece)) = routed {
+            // An exchange that has ended wants no more.
+            let _ = exchange.blocking_send(piece);
         }
+    };
+    while let Ok(length @ 1..) = stdout.read(&mut buffer) {
+        framer.feed(&buffer[..length]).into_iter().for_each(deliver);
     }
-    let mut switchboard = lock(switchboard);
-    framer
-        .finish()
-        .into_iter()
-        .for_each(|piece| switchboard.route(piece));
-    switchboard.end();
+    framer.finish().into_iter().for_each(deliver);
+    lock(switchboard).end();
 }

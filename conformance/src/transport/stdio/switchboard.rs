@@ -7,45 +7,17 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 
-use super::framing::{Flaw, Piece};
+use super::framing::Piece;
 use crate::model::Revision;
 use crate::transport::reply::is_response;
+use crate::transport::{Conduct, Misframing};
 
-/// An exchange that falls this far behind misses the rest of a flood.
+/// The server has to wait for an exchange that falls this far behind.
 const MAX_UNREAD: usize = 1000;
-const MAX_FLAWS: usize = 100;
+
 const MAX_ANSWERS_TO_THE_SERVER: usize = 1000;
 /// A message that was on its way when the client cancelled has come by then.
 const IN_TRANSIT: Duration = Duration::from_millis(250);
-
-/// What the processes of one run did, outside any one exchange.
-#[derive(Clone, Default)]
-pub(crate) struct Log {
-    /// The first hundred of each kind.
-    pub(crate) flaws: Vec<Flaw>,
-    /// The method of the last request that the server made of the client.
-    pub(crate) requests: HashMap<Revision, String>,
-    pub(crate) tool_list_changes: HashMap<Revision, usize>,
-    /// The ids of cancelled requests for which more was sent.
-    pub(crate) answered_late: Vec<Value>,
-    /// A process was still running long after its input had been closed.
-    pub(crate) has_lingered: bool,
-}
-
-impl Log {
-    pub(super) fn add(&mut self, flaw: Flaw) {
-        let kind = std::mem::discriminant(&flaw);
-        if self
-            .flaws
-            .iter()
-            .filter(|it| std::mem::discriminant(*it) == kind)
-            .count()
-            < MAX_FLAWS
-        {
-            self.flaws.push(flaw);
-        }
-    }
-}
 
 pub(super) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
@@ -53,7 +25,7 @@ pub(super) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub(super) struct Switchboard {
     revision: Revision,
-    log: Arc<Mutex<Log>>,
+    conduct: Arc<Mutex<Conduct>>,
     /// To standard input. Dropping it closes that.
     pub(super) input: Option<mpsc::Sender<Vec<u8>>>,
     /// The ids that each exchange waits for, oldest first.
@@ -67,12 +39,12 @@ pub(super) struct Switchboard {
 impl Switchboard {
     pub(super) fn new(
         revision: Revision,
-        log: Arc<Mutex<Log>>,
+        conduct: Arc<Mutex<Conduct>>,
         input: mpsc::Sender<Vec<u8>>,
     ) -> Self {
         Self {
             revision,
-            log,
+            conduct,
             input: Some(input),
             waiting: Vec::new(),
             finished: HashMap::new(),
@@ -108,7 +80,8 @@ impl Switchboard {
         (self.waiting, self.has_ended) = (Vec::new(), true);
     }
 
-    pub(super) fn route(&mut self, piece: Piece) {
+    /// Returns the piece with the exchange that it is for. Sending it may block, so the caller does that.
+    pub(super) fn route(&mut self, piece: Piece) -> Option<(Sender<Piece>, Piece)> {
         for (ids, _) in self
             .waiting
             .extract_if(.., |(_, sender)| sender.is_closed())
@@ -118,22 +91,20 @@ impl Switchboard {
             }
         }
         let id = match &piece {
-            Piece::Flaw(flaw) => return lock(&self.log).add(flaw.clone()),
+            Piece::Misframed(flaw) => return self.note(flaw.clone()),
             Piece::Message(message) => {
                 self.attend_to(message);
                 request_id_of(message)
             }
             Piece::Buried { message, .. } if is_response(message) => &message["id"],
-            Piece::Buried { line, .. } => {
-                return lock(&self.log).add(Flaw::StrayLine(line.clone()));
-            }
+            Piece::Buried { line, .. } => return self.note(Misframing::StrayLine(line.clone())),
             Piece::Unreadable(_) | Piece::Trouble(_) => &Value::Null,
         };
         let owner = self.waiting.iter().find(|(ids, _)| ids.contains(id));
         let listener = match (owner, self.finished.get(&id.to_string())) {
             (None, Some(cancelled_at)) => {
                 if cancelled_at.is_some_and(|at| at.elapsed() > IN_TRANSIT) {
-                    lock(&self.log).answered_late.push(id.clone());
+                    lock(&self.conduct).answered_late.push(id.clone());
                     self.finished.insert(id.to_string(), None);
                 }
                 None
@@ -141,10 +112,15 @@ impl Switchboard {
             (owner, _) => owner.or(self.waiting.last()),
         };
         match (listener, piece) {
-            (Some((_, sender)), piece) => drop(sender.try_send(piece)),
-            (None, Piece::Buried { line, .. }) => lock(&self.log).add(Flaw::StrayLine(line)),
-            (None, _) => {}
+            (Some((_, sender)), piece) => Some((sender.clone(), piece)),
+            (None, Piece::Buried { line, .. }) => self.note(Misframing::StrayLine(line)),
+            (None, _) => None,
         }
+    }
+
+    fn note<T>(&self, flaw: Misframing) -> Option<T> {
+        lock(&self.conduct).add(flaw);
+        None
     }
 
     /// Does what any client does with the server's own messages.
@@ -153,7 +129,7 @@ impl Switchboard {
             return;
         };
         if method == "notifications/tools/list_changed" {
-            *lock(&self.log)
+            *lock(&self.conduct)
                 .tool_list_changes
                 .entry(self.revision)
                 .or_default() += 1;
@@ -165,7 +141,7 @@ impl Switchboard {
             return;
         };
         self.answers_given += 1;
-        lock(&self.log)
+        lock(&self.conduct)
             .requests
             .insert(self.revision, method.to_owned());
         let answer = match method {

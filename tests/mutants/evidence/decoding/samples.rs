@@ -67,7 +67,7 @@ pub fn of(revision: Revision) -> Vec<(&'static str, &'static str, Value)> {
         "experimental": {"a": {}}, "extensions": {"com.example/a": {}},
     }});
 
-    let (common, cacheable) = match revision.is_modern() {
+    let (common, cacheable) = match Revision::MODERN.contains(&revision) {
         true => (
             json!({"resultType": "complete", "_meta": {"io.modelcontextprotocol/serverInfo": server}}),
             json!({"ttlMs": 0, "cacheScope": "private"}),
@@ -76,7 +76,7 @@ pub fn of(revision: Revision) -> Vec<(&'static str, &'static str, Value)> {
     };
     let page = |items| with(with(items, json!({"nextCursor": "a"})), cacheable.clone());
     let results = [
-        match revision.is_modern() {
+        match Revision::MODERN.contains(&revision) {
             true => (
                 "server/discover",
                 "DiscoverResult",

@@ -20,7 +20,7 @@ use self::page::Page;
 use self::tool::Tool;
 use crate::config::Config;
 use crate::engine::Run;
-use crate::mcp::{Feature, close_sessions, discovery};
+use crate::mcp::{Feature, discovery};
 use crate::model::{Outcome, Stop, UsageError};
 use crate::secret::{Scrubber, Token};
 
@@ -28,14 +28,14 @@ use crate::secret::{Scrubber, Token};
 pub(crate) async fn draft(config: &Config) -> Result<Result<String, String>, UsageError> {
     let run = Run::new(config)?;
     let tools = list(&run).await;
-    close_sessions(&run).await;
+    run.connection.end_sessions().await;
     Ok(tools
         .map(|tools| render(&tools, config.other_token.is_some(), &run.scrubber))
         .map_err(|stop| run.scrubber.line(&stop.reason())))
 }
 
 async fn list(run: &Rc<Run>) -> Outcome<Vec<Tool>> {
-    let target = run.target(None, discovery::discover(run).await?.last().copied());
+    let target = discovery::connect(run, None).await?;
     let mut tools = BTreeMap::new();
     for token in [Token::Read, Token::Write] {
         let is_given = run.config.secret(token).is_some();

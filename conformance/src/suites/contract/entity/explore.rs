@@ -19,7 +19,6 @@ use crate::model::{Exchange, Outcome, Prerequisite, Stop};
 use crate::secret::Token;
 use crate::suites::contract::answers::plain;
 use crate::suites::contract::tools::owner;
-use crate::suites::contract::turns;
 
 /// Random sequences leave one write in so many for shrinking what they find.
 const SHARE_FOR_SHRINKING: usize = 5;
@@ -46,7 +45,7 @@ pub(super) async fn explore(
     entity: &Entity,
     entities: usize,
 ) -> Outcome<Exploration> {
-    let _turn = turns::alone(target).await;
+    let _turn = target.run.turns.contract.write().await;
     // The stories take the place of its record.
     let target = &target.unrecorded();
     let client = Client::new(target, entity).await?;
@@ -96,8 +95,6 @@ impl Exploration {
             )));
         }
         if let Some(stop) = self.no_other_user.clone().filter(|_| rule == Rule::Private) {
-            let is_missing = target.config().other_token.is_none();
-            target.mark(|marks| marks.missing_token = is_missing.then_some(Token::Other));
             return Err(stop);
         }
         if let Some((stop, story)) = &self.stop {
@@ -135,7 +132,7 @@ impl Exploration {
     async fn meet_other_user(&mut self, client: &Client<'_>) -> Outcome {
         let (target, variable) = (client.target, Token::Other.variable());
         let Some(secret) = &target.config().other_token else {
-            return Err(Stop::skip(format!("needs {variable}")));
+            return Err(Stop::needs_token(variable));
         };
         if target.config().secret(owner(target).token(target)) == Some(secret) {
             return Err(Stop::inconclusive(format!(

@@ -89,7 +89,6 @@ enum Rule {
 }
 
 async fn each_entity(target: &Target, rule: Rule) -> Outcome {
-    target.mark(|marks| marks.depends_on_the_seed = true);
     let entities = &contract(target)?.entities;
     let mut outcomes = Vec::new();
     for (place, (name, entity)) in entities.iter().enumerate() {
@@ -98,7 +97,7 @@ async fn each_entity(target: &Target, rule: Rule) -> Outcome {
                 explore::explore(target, name, entity, entities.len() - place).await
             };
             target
-                .shared(&format!("entity {name}"), explore)
+                .once_for(name, explore)
                 .await?
                 .verdict(target, entity, rule)
         };

@@ -11,7 +11,7 @@ use super::play::Player;
 use super::step::{Action, Op, Slot};
 use super::story::{self, name_of};
 use super::view::View;
-use crate::mcp::{ToolAnswer, health};
+use crate::mcp::ToolAnswer;
 use crate::model::{Outcome, Stop};
 use crate::schema::Style;
 use crate::suites::checks::Call;
@@ -64,7 +64,7 @@ impl Player<'_, '_> {
         }
         taken.into_iter().collect::<Judgement>()?;
         let is_hopeless = self.ledger.unanswered_in_a_row >= MAX_UNANSWERED_IN_A_ROW
-            || !health::stops(&self.client.target.run).is_empty();
+            || !self.client.target.run.connection.stops().is_empty();
         match (
             sent.iter().find_map(|it| it.answer.as_ref().err()),
             &sent[..],

@@ -39,9 +39,7 @@ async fn samples(target: &Target) -> Outcome<Rc<Vec<Sample>>> {
         });
         Ok(join_all(calls).await.into_iter().flatten().collect())
     };
-    target
-        .shared("results of the contract's reads", sample)
-        .await
+    target.once(sample).await
 }
 
 /// `check` gets a tool's definition and its result.

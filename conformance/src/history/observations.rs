@@ -1,0 +1,52 @@
+//! What the rules that watch a whole run have seen.
+
+use std::cell::RefCell;
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use super::Asker;
+use crate::model::{Exchange, Outcome, Revision, Severity, severity};
+
+/// A server decides how many there could be.
+const MAX_FOR_A_RULE: usize = 16;
+
+/// How one rule found one reply, or one step of the sign-in.
+#[derive(Clone)]
+pub(crate) struct Observation {
+    pub(crate) outcome: Outcome,
+    pub(crate) asker: Asker,
+    pub(crate) exchanges: Vec<Exchange>,
+}
+
+/// The id of a rule's case, and the revision if it has one.
+type Rule = (&'static str, Option<Revision>);
+
+#[derive(Default)]
+pub(crate) struct Observations(RefCell<HashMap<Rule, Vec<Observation>>>);
+
+impl Observations {
+    /// Keeps `outcome` unless one like it is known.
+    pub(crate) fn add(&self, rule: Rule, outcome: Outcome, asker: Asker, exchanges: &[Exchange]) {
+        let kind = |outcome: &Outcome| -> (Severity, _) {
+            let finding = outcome.as_ref().err().and_then(|stop| stop.finding());
+            (severity(outcome), finding.and_then(|finding| finding.flaw))
+        };
+        let mut all = self.0.borrow_mut();
+        let known = all.entry(rule).or_default();
+        if known.iter().all(|it| kind(&it.outcome) != kind(&outcome)) {
+            let exchanges = exchanges.to_vec();
+            known.push(Observation {
+                outcome,
+                asker,
+                exchanges,
+            });
+            known.sort_by_key(|it| Reverse(severity(&it.outcome)));
+            known.truncate(MAX_FOR_A_RULE);
+        }
+    }
+
+    /// Worst first.
+    pub(crate) fn of(&self, rule: Rule) -> Vec<Observation> {
+        self.0.borrow().get(&rule).cloned().unwrap_or_default()
+    }
+}
