@@ -8,7 +8,7 @@ xtask := run + " xtask"
 # The tests mostly wait for servers, so more of them run than there are cores.
 nextest := "NEXTEST_TEST_THREADS=${NEXTEST_TEST_THREADS:-$((2 * " + num_cpus() + "))} cargo nextest run --workspace --locked"
 
-test_tools := "nextest node python linters chromium tmux wasm"
+test_tools := "nextest node python uv linters chromium tmux wasm"
 
 [private]
 default:

@@ -15,13 +15,13 @@ finish() {
 split() {
     local word
     words=()
-    xargs printf '%s\0' <<<"$1" >"$reports/words" || finish 2 "args or diff-args has an unmatched quote."
+    xargs printf '%s\0' <<<"$1" >"$reports/words" || finish 2 "args, diff-args, package-args or env has an unmatched quote."
     while IFS= read -r -d '' word; do [ -z "$word" ] || words+=("$word"); done <"$reports/words"
     rm "$reports/words"
 }
 
-[ -n "$INPUT_URL$INPUT_STDIO$INPUT_CONFIG$INPUT_ARGS" ] || [ -f mcp-conform.toml ] ||
-    finish 2 "The url input is empty, and there is no stdio input and no mcp-conform.toml."
+[ -n "$INPUT_URL$INPUT_STDIO$INPUT_PACKAGE$INPUT_CONFIG$INPUT_ARGS" ] || [ -f mcp-conform.toml ] ||
+    finish 2 "The url input is empty, and there is no stdio or package input and no mcp-conform.toml."
 command=${INPUT_COMMAND:-check}
 [ "$command" = check ] || [ "$command" = run ] || finish 2 "The command input must be check or run."
 split "$INPUT_ARGS"
@@ -32,9 +32,13 @@ diff=(diff "${words[@]}" --format markdown)
 [ -z "$INPUT_CONTRACT" ] || run+=("--contract=$INPUT_CONTRACT")
 connection=()
 for pair in "spawn=$INPUT_SPAWN" "stdio=$INPUT_STDIO" "config=$INPUT_CONFIG" "profile=$INPUT_PROFILE" \
-    "token-header=$INPUT_TOKEN_HEADER" "consent=$INPUT_CONSENT" "grant=$INPUT_GRANT"; do
+    "package=$INPUT_PACKAGE" "bin=$INPUT_BIN" "token-header=$INPUT_TOKEN_HEADER" "consent=$INPUT_CONSENT" "grant=$INPUT_GRANT"; do
     [ -z "${pair#*=}" ] || connection+=("--$pair")
 done
+split "$INPUT_PACKAGE_ARGS"
+connection+=("${words[@]/#/--arg=}")
+split "$INPUT_ENV"
+connection+=("${words[@]/#/--env=}")
 [ "$INPUT_OAUTH" != true ] || connection+=(--oauth)
 
 # Usage: download FOLDER  Fails if this action's ref has no binary for this runner.
@@ -73,12 +77,14 @@ unset INPUT_TOKEN INPUT_WRITE_TOKEN INPUT_CLIENT_ID INPUT_CLIENT_SECRET
 resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$resume"
 code=0
-"$program" "${run[@]}" "${connection[@]}" -- ${INPUT_URL:+"$INPUT_URL"} || code=$?
+"$program" "${run[@]}" "${connection[@]}" ${INPUT_URL:+"--url=$INPUT_URL"} || code=$?
 [ ! -f "$reports/report.md" ] || cat "$reports/report.md" >>"$GITHUB_STEP_SUMMARY"
 
 if [ -n "$INPUT_SNAPSHOT" ] && [ "$code" -le 3 ]; then
     diff_code=0
-    "$program" "${diff[@]}" "${connection[@]}" -- "$INPUT_SNAPSHOT" ${INPUT_URL:+"$INPUT_URL"} >"$reports/diff.md" || diff_code=$?
+    # With a package, the words after -- would be the server's.
+    [[ $INPUT_SNAPSHOT != -* ]] || INPUT_SNAPSHOT=./$INPUT_SNAPSHOT
+    "$program" "${diff[@]}" "${connection[@]}" "$INPUT_SNAPSHOT" ${INPUT_URL:+"--url=$INPUT_URL"} >"$reports/diff.md" || diff_code=$?
     [ -s "$reports/diff.md" ] || echo "## mcp-conform diff: could not compare; see the log" >"$reports/diff.md"
     { echo && cat "$reports/diff.md"; } | tee -a "$GITHUB_STEP_SUMMARY"
     # A failure outranks whatever could not run.

@@ -9,6 +9,14 @@ inputs:
     description: The endpoint, as in http://127.0.0.1:8000/mcp. With no target, mcp-conform.toml gives it.
   stdio:
     description: In place of url, a shell command that starts a server on standard input and output
+  package:
+    description: In place of url, a release to install as its users do. It is a project's folder, a .tgz or .whl, npm:NAME or pypi:NAME.
+  bin:
+    description: The package's command, if it has several
+  package-args:
+    description: The arguments of that command. Quotes group words, and nothing is expanded.
+  env:
+    description: The names of variables to pass to a stdio server or a package, with spaces between them
   config:
     description: A config file, in place of mcp-conform.toml
   profile:
@@ -41,7 +49,7 @@ inputs:
   args:
     description: More flags for that command. Quotes group words, and nothing is expanded.
   snapshot:
-    description: A file from `mcp-conform snapshot`. A breaking change since then fails the step.
+    description: A file from `mcp-conform snapshot`, or a release such as npm:NAME. A breaking change since then fails the step.
   diff-args:
     description: More flags for `mcp-conform diff`
   working-directory:
@@ -68,6 +76,10 @@ runs:
       env:
         INPUT_URL: ${{ inputs.url }}
         INPUT_STDIO: ${{ inputs.stdio }}
+        INPUT_PACKAGE: ${{ inputs.package }}
+        INPUT_BIN: ${{ inputs.bin }}
+        INPUT_PACKAGE_ARGS: ${{ inputs.package-args }}
+        INPUT_ENV: ${{ inputs.env }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_PROFILE: ${{ inputs.profile }}
         INPUT_TOKEN_HEADER: ${{ inputs.token-header }}

@@ -11,6 +11,7 @@ use super::output::{Replacement, note, try_print};
 use super::spawn::{Halt, Spawn, give_up};
 use crate::config::Config;
 use crate::diff::{Snapshot, capture, compare};
+use crate::launch::Package;
 use crate::model::UsageError;
 
 pub(super) const SNAPSHOT_HELP: &str = "\
@@ -26,6 +27,7 @@ pub(super) const DIFF_HELP: &str = "\
 Examples:
   mcp-conform diff mcp-snapshot.json http://127.0.0.1:8000/mcp --spawn 'npm start'
   mcp-conform diff mcp-snapshot.json --stdio 'node server.js'
+  mcp-conform diff npm:notes-mcp --package .
   mcp-conform diff old.json new.json --ignore 'resource *'
 
 Exit codes:
@@ -53,7 +55,7 @@ impl SnapshotArguments {
             .as_deref()
             .filter(|path| *path != Path::new("-"));
         let file = file.map(Replacement::prepare).transpose()?;
-        let snapshot = match take(&config, Some(&self.spawn), None).await {
+        let snapshot = match take(&config, &self.spawn, None).await {
             Ok(snapshot) => snapshot,
             Err(halt) => return give_up(halt, "no snapshot was taken"),
         };
@@ -80,11 +82,11 @@ enum Format {
 
 #[derive(clap::Args)]
 pub(super) struct DiffArguments {
-    /// What clients know: a snapshot file, or a server's URL
+    /// What clients know: a snapshot file, a server's URL, or a release as in npm:NAME or pypi:NAME
     old: String,
-    /// What they would get: a snapshot file, or a server's URL, which --spawn is for [default: the
-    /// target of --stdio, --from or mcp-conform.toml]
-    #[arg(id = "endpoint", value_name = "NEW", conflicts_with_all = ["stdio", "from"])]
+    /// What they would get, in the same forms; --spawn is for its URL [default: the target of
+    /// --package, --stdio, --from or mcp-conform.toml]
+    #[arg(id = "endpoint", value_name = "NEW", conflicts_with_all = ["stdio", "from", "package"])]
     new: Option<String>,
     /// Leave out the subjects that match, as in 'resource *' or 'tool debug_*' (repeatable)
     #[arg(long, value_name = "GLOB")]
@@ -121,11 +123,11 @@ impl DiffArguments {
             Source::File(snapshot) => Some(snapshot.listed_on.as_str()),
             Source::Server(_) => None,
         };
-        let old = match old.read(None, preferred).await {
+        let old = match old.read(&Spawn::default(), preferred).await {
             Ok(snapshot) => snapshot,
             Err(halt) => return give_up(halt, "cannot read OLD"),
         };
-        let new = match new.read(Some(&self.spawn), Some(&old.listed_on)).await {
+        let new = match new.read(&self.spawn, Some(&old.listed_on)).await {
             Ok(snapshot) => snapshot,
             Err(halt) => return give_up(halt, "cannot read NEW"),
         };
@@ -142,7 +144,7 @@ impl DiffArguments {
 
     fn source(&self, name: Option<&str>, program: &Program<'_>) -> Result<Source, UsageError> {
         Ok(match name {
-            Some(path) if !path.contains("://") => {
+            Some(path) if !path.contains("://") && !Package::is_published(path) => {
                 Source::File(Snapshot::load(path.as_ref())?.into())
             }
             url => Source::Server(self.access.config(url, program.name)?.into()),
@@ -151,7 +153,7 @@ impl DiffArguments {
 }
 
 impl Source {
-    async fn read(self, spawn: Option<&Spawn>, preferred: Option<&str>) -> Result<Snapshot, Halt> {
+    async fn read(self, spawn: &Spawn, preferred: Option<&str>) -> Result<Snapshot, Halt> {
         match self {
             Self::File(snapshot) => Ok(*snapshot),
             Self::Server(config) => take(&config, spawn, preferred).await,
@@ -159,15 +161,11 @@ impl Source {
     }
 }
 
-async fn take(
+pub(super) async fn take(
     config: &Config,
-    spawn: Option<&Spawn>,
+    spawn: &Spawn,
     preferred: Option<&str>,
 ) -> Result<Snapshot, Halt> {
-    let work = capture(config, preferred);
-    let captured = match spawn {
-        Some(spawn) => spawn.around(config, work).await?,
-        None => work.await,
-    };
-    captured?.map_err(Halt::NoServer)
+    let captured = spawn.around(config, async |config| capture(&config, preferred).await);
+    captured.await??.map_err(Halt::NoServer)
 }

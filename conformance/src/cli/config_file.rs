@@ -11,11 +11,14 @@ use clap::{Arg, ArgMatches, Command};
 use toml_edit::{Document, Item, TableLike, Value};
 
 use crate::config::UserFile;
+use crate::launch::Package;
 use crate::model::{UsageError, nearest};
 
 pub(super) const NAME: &str = "mcp-conform.toml";
 const VERSION: i64 = 1;
-const TARGETS: [&str; 3] = ["url", "stdio", "from"];
+const TARGETS: [&str; 4] = ["url", "stdio", "package", "from"];
+/// Keys that say how to start one target, and so go with it.
+const OF_A_TARGET: [&str; 4] = ["spawn", "server", "bin", "arg"];
 /// Keys that people reach for, to hold a secret.
 const SECRETS: [(&str, &str); 7] = [
     (
@@ -98,11 +101,9 @@ fn has_a_target(settings: &Settings) -> bool {
     TARGETS.iter().any(|key| settings.contains_key(*key))
 }
 
-/// `spawn` starts the server at one URL, so it goes with that.
 fn drop_the_target(settings: &mut Settings) {
     if has_a_target(settings) {
-        settings
-            .retain(|key, _| !TARGETS.contains(&key.as_str()) && key != "spawn" && key != "server");
+        settings.retain(|key, _| !TARGETS.contains(&&**key) && !OF_A_TARGET.contains(&&**key));
     }
 }
 
@@ -173,7 +174,7 @@ impl Reader<'_> {
                 .arguments_for(arg, &key, item)
                 .map_err(|why| fault(format!("`{written}`: {why}")))?;
             if TARGETS.contains(&key.as_str()) && has_a_target(&settings) {
-                return Err(fault("give just one of `url`, `stdio` and `from`. Another can go in a [profile.NAME]".into()));
+                return Err(fault("give just one of `url`, `stdio`, `package` and `from`. Another can go in a [profile.NAME]".into()));
             }
             settings.insert(key, arguments);
         }
@@ -247,7 +248,8 @@ impl Reader<'_> {
         let in_the_folder = |path: &str| self.folder.join(path).to_string_lossy().into_owned();
         match (value_name(arg), value.split_once('=')) {
             _ if ["", "."].map(Path::new).contains(&self.folder) => value.to_owned(),
-            ("FILE" | "ARTIFACTS_DIR", _) => in_the_folder(value),
+            _ if Package::is_published(value) => value.to_owned(),
+            ("FILE" | "ARTIFACTS_DIR" | "PACKAGE", _) => in_the_folder(value),
             ("FORMAT=PATH", Some((format, path))) => format!("{format}={}", in_the_folder(path)),
             ("COMMAND", _) => format!(
                 "cd {} && {value}",

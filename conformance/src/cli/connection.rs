@@ -12,7 +12,7 @@ use super::output::note;
 use super::sign_in::SignInFlags;
 use super::variables::{secret, token, without_scheme};
 use crate::config::{Config, Progress};
-use crate::launch::Command;
+use crate::launch::{Command, Package};
 use crate::model::{Revision, UsageError};
 use crate::secret::{Secret, Token};
 
@@ -24,7 +24,7 @@ const ACCESS_HEADERS: [(&str, &str); 2] = [
 #[derive(clap::Args)]
 pub(super) struct Connection {
     /// The endpoint, as in https://example.com/mcp [default: the target in mcp-conform.toml]
-    #[arg(help_heading = None, id = "endpoint", value_name = "URL", conflicts_with_all = ["stdio", "from"])]
+    #[arg(help_heading = None, id = "endpoint", value_name = "URL", conflicts_with_all = ["stdio", "from", "package"])]
     pub(super) url: Option<String>,
     #[command(flatten)]
     pub(super) access: Access,
@@ -43,6 +43,16 @@ pub(super) struct Access {
     /// Start the server with this shell command, and talk to it on standard input and output
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["url", "from"])]
     stdio: Option<String>,
+    /// Install a release as its users do, and judge that: a project's folder, a .tgz or .whl,
+    /// npm:NAME[@VERSION] or pypi:NAME[==VERSION]
+    #[arg(long, value_name = "PACKAGE", conflicts_with_all = ["url", "from", "stdio"])]
+    package: Option<String>,
+    /// The package's command, if it has several
+    #[arg(long, value_name = "NAME")]
+    bin: Option<String>,
+    /// An argument for the package's command (repeatable). The words after -- are such arguments too
+    #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
+    arg: Vec<String>,
     /// Take the target from a client's settings, such as .mcp.json
     #[arg(long, value_name = "FILE", conflicts_with = "url")]
     from: Option<PathBuf>,
@@ -82,7 +92,7 @@ pub(super) struct Access {
     /// Time limit of one request
     #[arg(long, default_value = "10s", value_name = "TIME", value_parser = duration)]
     timeout: Duration,
-    /// How long the server of --spawn or --stdio may take to start
+    /// How long the server of --spawn, --stdio or --package may take to start
     #[arg(long, default_value = "2m", value_name = "TIME", value_parser = duration)]
     spawn_timeout: Duration,
     /// Send tokens over plain HTTP even though the host is not loopback
@@ -107,16 +117,18 @@ impl Access {
 
     /// For `url`, or else for the target that the flags name.
     pub(super) fn config(&self, url: Option<&str>, program: &str) -> Result<Config, UsageError> {
-        let mut config = match (url.or(self.url.as_deref()), &self.stdio, self.entry()?) {
+        let url = url.or(self.url.as_deref());
+        if let Some(release) = url.filter(|it| Package::is_published(it)) {
+            return self.with_the_basics(self.for_package(release)?, program);
+        }
+        let config = match (url, &self.stdio, &self.package, self.entry()?) {
             (Some(url), ..) => Config::new(url)?,
-            (_, Some(command), _) => Config::over_stdio(command)?,
+            (_, Some(command), ..) => Config::over_stdio(command)?,
+            (_, _, Some(package), _) => self.for_package(package)?,
             (.., Some(entry)) => entry.config()?,
-            _ => return Err(UsageError("there is no target. Give a URL or --stdio COMMAND, or put one in mcp-conform.toml, which `init --write-config` writes".into())),
+            _ => return Err(UsageError("there is no target. Give a URL, --package . or --stdio COMMAND, or put one in mcp-conform.toml, which `init --write-config` writes".into())),
         };
-        config.program = program.to_owned();
-        config.revisions = self.revision.clone();
-        config.timeout = self.timeout;
-        config.spawn_timeout = self.spawn_timeout;
+        let mut config = self.with_the_basics(config, program)?;
         config.allow_http = self.allow_http;
         config.token_header = self.token_header.clone();
         config.oauth = self.sign_in.settings()?;
@@ -128,12 +140,25 @@ impl Access {
                 note(text);
             }
         });
-        match config.stdio.take() {
-            Some(command) => config.stdio = Some(self.with_variables(command)?),
-            None => self.add_tokens(&mut config)?,
+        if config.stdio.is_none() {
+            self.add_tokens(&mut config)?;
         }
         self.add_headers(&mut config)?;
         config.check()?;
+        Ok(config)
+    }
+
+    fn for_package(&self, named: &str) -> Result<Config, UsageError> {
+        Package::new(named, self.bin.clone(), self.arg.clone()).map(Config::for_package)
+    }
+
+    /// Adds what holds for any target, and so for a release that the target is compared with.
+    fn with_the_basics(&self, mut config: Config, program: &str) -> Result<Config, UsageError> {
+        config.program = program.to_owned();
+        config.revisions = self.revision.clone();
+        config.timeout = self.timeout;
+        config.spawn_timeout = self.spawn_timeout;
+        config.stdio = config.stdio.map(|it| self.with_variables(it)).transpose()?;
         Ok(config)
     }
 

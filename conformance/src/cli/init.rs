@@ -53,7 +53,11 @@ impl Arguments {
             write_config(program, entry.as_ref(), &scrubber)?;
         }
         let config = config?;
-        match self.spawn.around(&config, draft(&config)).await {
+        match self
+            .spawn
+            .around(&config, async |config| draft(&config).await)
+            .await
+        {
             Ok(Ok(Ok(contract))) => print(&contract),
             Ok(Ok(Err(reason))) | Err(Halt::NoServer(reason)) => {
                 note(format_args!("Could not run: {reason}."));
@@ -77,7 +81,9 @@ fn write_config(
             .as_array()
             .map_or(slice::from_ref(value), Vec::as_slice);
         let mut texts = values.iter().filter_map(Value::as_str);
-        texts.any(|text| scrubber.is_in(text) || !guess::in_command(text).is_empty())
+        // The words of `arg` mean something only side by side.
+        let words = Vec::from_iter(texts.clone().map(str::to_owned));
+        texts.any(|text| scrubber.is_in(text)) || !guess::in_arguments(&words).is_empty()
     };
     if let Some(entry) = entry {
         to_set = translate(entry, &mut settings);

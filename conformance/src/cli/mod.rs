@@ -7,6 +7,7 @@ mod connection;
 mod init;
 mod mcp_json;
 mod output;
+mod package;
 mod progress;
 mod reports;
 mod run;
@@ -166,6 +167,7 @@ fn parse<'a, C: CommandFactory + FromArgMatches + Subcommand>(
     let after = format!("Start with: {name} check URL\n\n{ENVIRONMENT}\n\n{CHECK_EXIT_CODES}");
     let definition = C::command().name(name).about(about).after_help(after);
     let mut arguments: Vec<_> = env::args_os().collect();
+    package::take_arguments(&mut arguments);
     let given = matches(&definition, &arguments)?;
     if let Some((subcommand, flags)) = given.subcommand()
         && let (Some(check), Some(command)) = (
@@ -180,6 +182,7 @@ fn parse<'a, C: CommandFactory + FromArgMatches + Subcommand>(
         let from_the_file = config_file::arguments(check, command, flags)?;
         arguments.splice(end..end, from_the_file.into_iter().map(OsString::from));
     }
+    package::check_arguments(&arguments)?;
     let command = C::from_arg_matches(&matches(&definition, &arguments)?)
         .unwrap_or_else(|error| error.exit());
     Ok((

@@ -1,11 +1,13 @@
 //! `check` and `run`, which differ only in what blocks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
 use globset::Glob;
 
 use super::Program;
+use super::changes::take;
 use super::connection::{Connection, duration};
 use super::output::{Replacement, note};
 use super::progress::ProgressDisplay;
@@ -14,6 +16,7 @@ use super::spawn::{Halt, Spawn};
 use crate::baseline::Baseline;
 use crate::config::{Artifacts, Config, Contract, DEFAULT_MAX_WRITES};
 use crate::diff::{SNAPSHOT, Snapshot};
+use crate::launch::Package;
 use crate::model::{Client, Policy, Report, UsageError};
 use crate::runner::{Selection, could_not_run};
 
@@ -68,7 +71,8 @@ pub(super) struct Arguments {
     /// Hold the server's own tools to this TOML file; `init` drafts one
     #[arg(long, value_name = "FILE")]
     contract: Option<PathBuf>,
-    /// Also block on a change since this snapshot that is breaking, or cannot be classified
+    /// Also block on a change that is breaking, or cannot be classified, since this snapshot or
+    /// since a release such as npm:NAME or pypi:NAME
     #[arg(long, value_name = "FILE")]
     snapshot: Option<PathBuf>,
     /// Leave out the changes whose subjects match, as in 'tool debug_*' (repeatable)
@@ -152,12 +156,12 @@ impl Arguments {
         });
         let baseline = baseline.transpose()?;
 
-        let plain = config.clone();
-        let run = async {
-            let _progress = ProgressDisplay::attach(config);
-            crate::runner::run(config, program.suites).await
+        config.last_release = self.last_release(program).await?;
+        let run = async |mut config: Config| {
+            let _progress = ProgressDisplay::attach(&mut config);
+            crate::runner::run(&config, program.suites).await
         };
-        let mut report = self.spawn.around(&plain, run).await??;
+        let mut report = self.spawn.around(config, run).await??;
 
         let Some(mut baseline) = baseline else {
             return Ok(report);
@@ -183,6 +187,22 @@ impl Arguments {
         }
         baseline.apply(&mut report, config);
         Ok(report)
+    }
+
+    /// If that release does not start, the target is judged all the same.
+    async fn last_release(
+        &self,
+        program: &Program<'_>,
+    ) -> Result<Option<Result<Rc<str>, String>>, Halt> {
+        let Some(named) = self.snapshot.as_deref().and_then(as_a_release) else {
+            return Ok(None);
+        };
+        let config = self.connection.access.config(Some(named), program.name)?;
+        match take(&config, &Spawn::default(), None).await {
+            Ok(snapshot) => Ok(Some(Ok(snapshot.to_json().into()))),
+            Err(Halt::NoServer(why)) => Ok(Some(Err(format!("{named} cannot be read: {why}")))),
+            Err(halt) => Err(halt),
+        }
     }
 
     fn baseline_path(&self) -> Result<Option<&PathBuf>, UsageError> {
@@ -219,7 +239,9 @@ impl Arguments {
         config.contract = self.contract.as_deref().map(Contract::load).transpose()?;
         config.ignore = self.ignore.iter().map(Glob::to_string).collect();
         if let Some(path) = &self.snapshot {
-            Snapshot::load(path)?;
+            if as_a_release(path).is_none() {
+                Snapshot::load(path)?;
+            }
             config.snapshot = Some(path.clone());
             // It was asked for, whichever other cases were.
             for chosen in [&mut config.suites, &mut config.cases] {
@@ -232,4 +254,8 @@ impl Arguments {
         config.show_content = self.reports.show_content;
         Ok(config)
     }
+}
+
+fn as_a_release(snapshot: &Path) -> Option<&str> {
+    snapshot.to_str().filter(|text| Package::is_published(text))
 }

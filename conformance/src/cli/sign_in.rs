@@ -87,7 +87,11 @@ impl Arguments {
             (oauth.saved_grants, oauth.is_attended) = (None, true);
         }
         let run = Run::new(&config)?;
-        let outcome = match self.spawn.around(&config, sign_in(&run)).await {
+        let outcome = match self
+            .spawn
+            .around(&config, async |_| sign_in(&run).await)
+            .await
+        {
             Ok(outcome) => outcome,
             Err(halt) => return give_up(halt, "the sign-in failed"),
         };
@@ -116,7 +120,11 @@ impl Arguments {
         let (config, path) = self.config(program)?;
         let run = Run::new(&config)?;
         let revoked = match saved::load(&run) {
-            Ok(Some(grant)) => match self.spawn.around(&config, revoke(&run, &grant)).await {
+            Ok(Some(grant)) => match self
+                .spawn
+                .around(&config, async |_| revoke(&run, &grant).await)
+                .await
+            {
                 Ok(outcome) => outcome,
                 Err(halt) => return give_up(halt, "the grant was not revoked"),
             },

@@ -18,7 +18,7 @@ use self::clean_up::CleanUp;
 pub use self::contract::Contract;
 pub use self::sign_in::{GrantType, SignIn};
 pub(crate) use self::user_file::UserFile;
-use crate::launch::Command;
+use crate::launch::{Command, Installation, Package};
 use crate::model::{Policy, Revision, TransportKind, UsageError};
 use crate::secret::{OUR_VARIABLES, Scrubber, Secret, Token, guess};
 
@@ -51,6 +51,9 @@ pub struct Config {
     pub url: Url,
     /// The command of such a server.
     pub stdio: Option<Command>,
+    /// The release to install. Until it is, `stdio` holds only the variables to pass.
+    pub(crate) package: Option<Package>,
+    pub(crate) installation: Option<Rc<Installation>>,
     /// How long a server that the harness starts may take to answer.
     pub spawn_timeout: Duration,
     /// Has the harness sign in, and use that token in place of `token`.
@@ -89,6 +92,8 @@ pub struct Config {
     pub contract: Option<Contract>,
     /// A snapshot that the server must stay compatible with.
     pub snapshot: Option<PathBuf>,
+    /// If `snapshot` names a published release: its snapshot as JSON, or why there is none.
+    pub(crate) last_release: Option<Result<Rc<str>, String>>,
     /// Globs over the subjects of the changes to leave out.
     pub ignore: Vec<String>,
     pub republish: Option<String>,
@@ -133,6 +138,22 @@ impl Config {
         ))
     }
 
+    pub(crate) fn for_package(package: Package) -> Self {
+        let mut words = vec!["--package".to_owned(), package.named.clone()];
+        words.extend(package.flags());
+        let command =
+            Command::impossible("the package is not installed").shown_as(package.named.clone());
+        let config = Self::started_by(command);
+        config
+            .scrubber
+            .learn_guesses(guess::in_arguments(&package.arguments));
+        Self {
+            package: Some(package),
+            named_by: Some(words),
+            ..config
+        }
+    }
+
     pub(crate) fn started_by(command: Command) -> Self {
         Self {
             stdio: Some(command),
@@ -144,6 +165,8 @@ impl Config {
         Self {
             url,
             stdio: None,
+            package: None,
+            installation: None,
             spawn_timeout: Duration::from_secs(120),
             oauth: None,
             token_header: None,
@@ -167,6 +190,7 @@ impl Config {
             expect: None,
             contract: None,
             snapshot: None,
+            last_release: None,
             ignore: Vec::new(),
             republish: None,
             timeout: Duration::from_secs(10),

@@ -32,7 +32,15 @@ async fn compatible(target: &Target) -> Outcome {
         .snapshot
         .as_ref()
         .ok_or_else(|| Stop::skip("needs --snapshot"))?;
-    let old = Snapshot::load(path).map_err(Stop::inconclusive)?;
+    let old = match config
+        .last_release
+        .clone()
+        .transpose()
+        .map_err(Stop::Inconclusive)?
+    {
+        Some(json) => serde_json::from_str(&json).map_err(Stop::inconclusive)?,
+        None => Snapshot::load(path).map_err(Stop::inconclusive)?,
+    };
     // A server may list other things on another revision, so both are read on the same one.
     let same = target
         .spoken_revisions()

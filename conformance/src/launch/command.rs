@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{self, Path, PathBuf};
 use std::{env, fmt, fs, io, process};
 
 use crate::secret::{Scrubber, Secret, guess};
@@ -45,6 +45,8 @@ pub struct Command {
 enum Words {
     Shell(String),
     Arguments(Vec<String>),
+    /// There is nothing to start, for this reason.
+    None(String),
 }
 
 /// What it gets of the harness's environment.
@@ -74,6 +76,11 @@ impl Command {
         Self::of(Words::Arguments(
             words.into_iter().map(Into::into).collect(),
         ))
+    }
+
+    /// For a package that is not installed. Starting it fails, and says `why`.
+    pub(crate) fn impossible(why: &str) -> Self {
+        Self::of(Words::None(why.to_owned()))
     }
 
     fn of(words: Words) -> Self {
@@ -128,6 +135,20 @@ impl Command {
         self
     }
 
+    pub(super) fn with_the_variables_of(mut self, other: Option<&Self>) -> Self {
+        self.variables
+            .extend(other.into_iter().flat_map(|it| it.variables.clone()));
+        self
+    }
+
+    pub(crate) fn has_a_folder(&self) -> bool {
+        self.folder.is_some()
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        self.folder.as_deref().unwrap_or(Path::new("."))
+    }
+
     pub(crate) fn passed(&self) -> impl Iterator<Item = &str> {
         let variables = self.variables.iter();
         let passed = variables.filter(|(_, variable)| matches!(variable, Variable::Passed(_)));
@@ -161,6 +182,7 @@ impl Command {
         scrubber.learn_guesses(match &self.words {
             Words::Shell(line) => guess::in_command(line),
             Words::Arguments(words) => guess::in_arguments(words),
+            Words::None(_) => Vec::new(),
         });
         let shown = self.shown.iter().flat_map(|text| guess::in_command(text));
         scrubber.learn_guesses(shown.collect());
@@ -169,7 +191,7 @@ impl Command {
                 scrubber.learn_guesses(guess::in_private_variable(name, value.expose()));
             }
         }
-        let files = KEY_FILES.map(|name| self.folder.clone().unwrap_or_default().join(name));
+        let files = KEY_FILES.map(|name| self.folder().join(name));
         // A password manager may serve such a file as a pipe, which is left to the server.
         for path in files.iter().filter(|path| path.is_file()) {
             let bytes = fs::read(path).unwrap_or_default();
@@ -181,14 +203,14 @@ impl Command {
     }
 
     pub(super) fn prepare(&self) -> io::Result<process::Command> {
-        let here = env::current_dir()?;
-        let folder = here.join(self.folder.clone().unwrap_or_default());
+        let folder = path::absolute(self.folder())?;
         if !folder.is_dir() {
             let message = format!("there is no folder {}", folder.display());
             return Err(io::Error::new(io::ErrorKind::NotFound, message));
         }
         let environment = self.environment();
         let mut command = match &self.words {
+            Words::None(why) => return Err(io::Error::other(why.clone())),
             Words::Shell(line) => shell(line),
             Words::Arguments(words) => {
                 let name = words.first().map_or("", String::as_str);
@@ -216,12 +238,18 @@ impl Command {
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.shown, &self.words) {
-            (Some(text), _) | (None, Words::Shell(text)) => f.write_str(text),
+            (Some(text), _) | (None, Words::Shell(text) | Words::None(text)) => f.write_str(text),
             (None, Words::Arguments(words)) => {
                 f.write_str(&shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default())
             }
         }
     }
+}
+
+/// With links followed, as a process reports it. On Windows that form would trouble `cmd` and npm.
+pub(crate) fn real(path: &Path) -> PathBuf {
+    let followed = cfg!(unix).then(|| fs::canonicalize(path).ok()).flatten();
+    followed.unwrap_or_else(|| path.to_owned())
 }
 
 #[cfg(unix)]

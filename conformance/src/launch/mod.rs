@@ -1,9 +1,16 @@
-//! Getting a server to run: a command, its environment, and stopping it.
+//! Getting a server to run: a command or a package, its environment, and stopping it.
 
 mod command;
 mod output;
+mod package;
 mod process;
+mod start;
 
 pub use self::command::Command;
+pub(crate) use self::command::real;
 pub(crate) use self::output::LastOutput;
+pub(crate) use self::package::{
+    Dependency, Installation, Package, Project, Registry, Release, Workshop,
+};
 pub(crate) use self::process::{Process, adopt_orphans};
+pub(crate) use self::start::{Listing, Start};

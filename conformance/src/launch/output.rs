@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::secret::{Scrubber, guess};
+
 const MAX_LINES_SHOWN: usize = 3;
 
 /// The line on which Node, Python, Java or Go names what was thrown.
@@ -32,6 +34,13 @@ const FRAMING: [&str; 12] = [
 pub(crate) struct LastOutput(pub(crate) Vec<String>);
 
 impl LastOutput {
+    /// `scrubber` first learns what looks like a secret in them.
+    pub(crate) fn scrubbed(lines: &[String], scrubber: &Scrubber) -> Self {
+        let secrets = lines.iter().flat_map(|line| guess::in_output(line));
+        secrets.for_each(|secret| scrubber.hide(&secret));
+        Self(lines.iter().map(|line| scrubber.text(line)).collect())
+    }
+
     /// Of a traceback, the line that says what went wrong and what was said after it. Otherwise
     /// the last lines. None comes twice.
     pub(crate) fn telling(&self) -> Vec<&str> {
@@ -47,6 +56,11 @@ impl LastOutput {
         let after = distinct(after.filter(|line| is_prose(line) && !line.contains(message)));
         let lines = [error].into_iter().chain(after);
         lines.take(MAX_LINES_SHOWN).collect()
+    }
+
+    /// The line of a traceback that says what went wrong.
+    pub(crate) fn error(&self) -> Option<&str> {
+        Some(unframed(&self.0[self.place_of_the_error()?]))
     }
 
     /// Of chained errors, it is the last one printed.

@@ -8,11 +8,13 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, WaitOptions, waitpgid};
 use tokio::time::sleep;
 
 use super::command::shell;
 use super::{Command, LastOutput};
-use crate::secret::{Scrubber, guess};
+use crate::secret::Scrubber;
 
 /// From SIGTERM to SIGKILL.
 const GRACE: Duration = Duration::from_secs(5);
@@ -113,10 +115,7 @@ impl Process {
         // A descendant that left the group may hold the pipe open for ever.
         becomes_true(LAST_MOMENT, || self.reader.is_finished()).await;
         let lines = std::mem::take(&mut *lock(&self.output));
-        for secret in lines.iter().flat_map(|line| guess::in_output(line)) {
-            self.scrubber.hide(&secret);
-        }
-        let output = LastOutput(lines.iter().map(|it| self.scrubber.text(it)).collect());
+        let output = LastOutput::scrubbed(&Vec::from(lines), &self.scrubber);
         self.release();
         output
     }
@@ -125,32 +124,52 @@ impl Process {
     pub(crate) fn release(mut self) {
         match self.watchdog.take() {
             Some(mut watchdog) => drop(watchdog.kill()),
-            None => std::mem::forget(self.group),
+            None => std::mem::forget(self),
         }
     }
 
     #[cfg(unix)]
     async fn ends_when_asked(&mut self) -> bool {
-        use rustix::process::{Pid, Signal, WaitOptions, waitpgid};
-
         let _ = self.group.signal(Signal::TERM.as_raw());
-        let (grace, group) = (self.grace, Pid::from_raw(self.group.id().cast_signed()));
-        let is_gone = || {
-            if self.exit_status().is_none() {
-                return false;
-            }
-            // A dead member counts until it is reaped. See `adopt_orphans`.
-            while let Some(Ok(Some(_))) = group.map(|it| waitpgid(it, WaitOptions::NOHANG)) {}
-            // SIGCONT harms nobody, and fails once the group is empty.
-            self.group.signal(Signal::CONT.as_raw()).is_err()
-        };
-        becomes_true(grace, is_gone).await
+        becomes_true(self.grace, || self.is_gone()).await
+    }
+
+    #[cfg(unix)]
+    fn is_gone(&mut self) -> bool {
+        if self.exit_status().is_none() {
+            return false;
+        }
+        // A dead member counts until it is reaped. See `adopt_orphans`.
+        let group = Pid::from_raw(self.group.id().cast_signed());
+        while let Some(Ok(Some(_))) = group.map(|it| waitpgid(it, WaitOptions::NOHANG)) {}
+        // SIGCONT harms nobody, and fails once the group is empty.
+        self.group.signal(Signal::CONT.as_raw()).is_err()
     }
 
     #[cfg(windows)]
     async fn ends_when_asked(&mut self) -> bool {
         let _ = self.grace;
         false
+    }
+}
+
+/// One that is dropped, as after Ctrl-C, has to be gone before its folder is removed.
+#[cfg(unix)]
+impl Drop for Process {
+    fn drop(&mut self) {
+        let Some(mut watchdog) = self.watchdog.take() else {
+            return;
+        };
+        let started = Instant::now();
+        let _ = self.group.signal(Signal::TERM.as_raw());
+        while !self.is_gone() {
+            if started.elapsed() > LAST_MOMENT {
+                let _ = self.group.kill();
+                break;
+            }
+            thread::sleep(Duration::from_millis(1));
+        }
+        let _ = watchdog.kill();
     }
 }
 

@@ -56,6 +56,8 @@ pub enum Client {
     CsharpSdk,
     GoSdk,
     JavaSdk,
+    /// The official MCP registry
+    McpRegistry,
 }
 
 impl Client {

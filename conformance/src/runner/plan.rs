@@ -7,7 +7,8 @@ use crate::engine::{Case, Effect, Run, Runs, Suite, Target};
 use crate::history::Asker;
 use crate::mcp::{discovery, oauth};
 use crate::model::{Input, Outcome, Report, Revision, Stop};
-use crate::suites::OAUTH;
+use crate::suites::package::{Failure, diagnose};
+use crate::suites::{OAUTH, PACKAGE};
 use crate::transport::Trouble;
 
 /// One case on one revision.
@@ -37,7 +38,10 @@ pub(super) async fn plan<'s>(
     {
         discovery::reach(run).await?;
     } else {
-        report.revisions = discovery::discover(run).await?;
+        match discovery::discover(run).await {
+            Ok(revisions) => report.revisions = revisions,
+            Err(stop) => return failed_start(run, suites, selection, stop),
+        }
     }
 
     let mut jobs = Vec::new();
@@ -88,18 +92,39 @@ fn failed_sign_in<'s>(run: &Run, suites: &'s [Suite], stop: Stop) -> Outcome<Vec
         return Err(trouble.into());
     };
     run.connection.stop(trouble);
+    Ok(steps(suite, |_| false))
+}
+
+/// The same for a stdio server that did not start.
+fn failed_start<'s>(
+    run: &Run,
+    suites: &'s [Suite],
+    selection: &Selection<'s>,
+    stop: Stop,
+) -> Outcome<Vec<Job<'s>>> {
+    let suite = suites.iter().find(|suite| suite.name == PACKAGE.name);
+    match (diagnose(run), suite) {
+        (Some(Failure::Excused(why)), _) => Err(Stop::Inconclusive(why)),
+        (Some(Failure::Fault(..)), Some(suite)) => {
+            run.connection.stop(Trouble::DidNotStart);
+            Ok(steps(suite, |case| selection.excludes(case)))
+        }
+        _ => Err(stop),
+    }
+}
+
+fn steps(suite: &Suite, is_excluded: impl Fn(&Case) -> bool) -> Vec<Job<'_>> {
     let steps = suite
         .cases()
         .filter(|case| case.effect == Effect::Concludes);
-    Ok(steps
-        .map(|case| Job {
-            suite,
-            case,
-            revision: None,
-            is_selected: true,
-            is_excluded: false,
-        })
-        .collect())
+    let job = |case| Job {
+        suite,
+        case,
+        revision: None,
+        is_selected: true,
+        is_excluded: is_excluded(case),
+    };
+    steps.map(job).collect()
 }
 
 fn revisions_for(suite: &Suite, case: &Case, tested: &[Revision]) -> Vec<Option<Revision>> {

@@ -20,6 +20,7 @@ pub(crate) fn empty_report(config: &Config) -> Report {
         schema: 1,
         program: format!("{} {}", config.program, env!("CARGO_PKG_VERSION")),
         target: config.scrubber().line(&match &config.stdio {
+            Some(command) if config.package.is_some() => format!("package: {command}"),
             Some(command) => format!("stdio: {command}"),
             None => config.url[..url::Position::AfterPath].to_owned(),
         }),

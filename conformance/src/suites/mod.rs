@@ -8,12 +8,14 @@ pub(crate) mod contract;
 mod kernel;
 mod mcp;
 mod oauth;
+pub(crate) mod package;
 
 pub use self::contract::CONTRACT;
 pub use self::kernel::KERNEL;
 pub use self::mcp::MCP;
 pub use self::oauth::OAUTH;
+pub use self::package::PACKAGE;
 use crate::engine::Suite;
 
 /// Every suite, in the order of the report.
-pub const ALL: &[Suite] = &[MCP, KERNEL, CONTRACT, OAUTH];
+pub const ALL: &[Suite] = &[MCP, KERNEL, CONTRACT, OAUTH, PACKAGE];

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::launch::Start;
 use crate::model::Revision;
 
 const MAX_FLAWS: usize = 100;
@@ -34,6 +35,7 @@ pub(crate) struct Conduct {
     pub(crate) has_lingered: bool,
     /// How long the first process took to answer its handshake.
     pub(crate) time_to_start: Option<Duration>,
+    pub(crate) start: Option<Start>,
 }
 
 impl Conduct {

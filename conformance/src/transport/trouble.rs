@@ -61,7 +61,7 @@ pub(crate) enum Trouble {
     SessionsKeepGettingLost,
     #[error("the token in {} stopped working during the run ({status}). Use one that lasts longer", token.variable())]
     TokenExpired { token: Token, status: u16 },
-    #[error("cannot start the --stdio command: {0}")]
+    #[error("cannot start the server: {0}")]
     CannotStart(String),
     #[error("the server's process {how}{output}")]
     Exited { how: String, output: LastOutput },
@@ -71,6 +71,8 @@ pub(crate) enum Trouble {
     NeverSpoke { limit: Duration, output: LastOutput },
     #[error("the sign-in failed: {0}")]
     SignInFailed(String),
+    #[error("the server did not start, so nothing else was tried")]
+    DidNotStart,
     #[error("not sent, since {count} requests in a row came to nothing: {last}")]
     NotSent { count: usize, last: Box<Trouble> },
 }

@@ -4,11 +4,12 @@ mod supervise;
 
 use super::EXIT_COULD_NOT_RUN;
 use super::output::note;
+use super::package::installed;
 use super::signals::interruption;
 use crate::config::Config;
 use crate::model::UsageError;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Server")]
 pub(super) struct Spawn {
     /// Start the server with this shell command, wait until it answers, and stop it afterwards
@@ -32,27 +33,34 @@ impl From<UsageError> for Halt {
 }
 
 impl Spawn {
-    /// Does `work`, with the server running if there is one to start.
+    /// Does `work`, with the server running or its package installed.
     pub(super) async fn around<T>(
         &self,
         config: &Config,
-        work: impl Future<Output = T>,
+        work: impl AsyncFnOnce(Config) -> T,
     ) -> Result<T, Halt> {
-        match &self.command {
-            Some(_) if config.stdio.is_some() => Err(UsageError(
+        // There is nothing to clean up, unless a package has taken over the signals.
+        let is_plain = !config.allow_writes && config.last_release.is_none();
+        match (&self.command, &config.package) {
+            (Some(_), _) if config.stdio.is_some() => Err(UsageError(
                 "--spawn is for a URL, and this target is a stdio server".into(),
             )
             .into()),
-            None if config.allow_writes => {
-                let cannot = |error| Halt::NoServer(format!("cannot catch Ctrl-C: {error}"));
-                tokio::select! {
-                    code = interruption(config).map_err(cannot)? => Err(Halt::Signal(code)),
-                    done = work => Ok(done),
-                }
+            (Some(command), _) => supervise::supervise(command, config, work(config.clone())).await,
+            (None, Some(package)) => {
+                until_a_signal(config, installed(package, config, work)).await?
             }
-            None => Ok(work.await),
-            Some(command) => supervise::supervise(command, config, work).await,
+            (None, None) if is_plain => Ok(work(config.clone()).await),
+            (None, None) => until_a_signal(config, work(config.clone())).await,
         }
+    }
+}
+
+async fn until_a_signal<T>(config: &Config, work: impl Future<Output = T>) -> Result<T, Halt> {
+    let cannot = |error| Halt::NoServer(format!("cannot catch Ctrl-C: {error}"));
+    tokio::select! {
+        code = interruption(config).map_err(cannot)? => Err(Halt::Signal(code)),
+        done = work => Ok(done),
     }
 }
 

@@ -9,6 +9,7 @@ mod switchboard;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::pin::pin;
+use std::process::ExitStatus;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -25,6 +26,7 @@ use self::switchboard::lock;
 use super::request::Body;
 use super::{Conduct, Ending, Misframing, Reply, Request, SessionId, Transport, Trouble};
 use crate::config::Config;
+use crate::launch::{LastOutput, Listing, Start};
 use crate::model::Revision;
 
 const CALLS_AT_ONCE: u32 = 8;
@@ -130,9 +132,10 @@ impl Stdio {
     /// The process is kept only if a conversation can follow.
     async fn open(&self, handshake: &Request) -> Result<Reply, Trouble> {
         let revision = handshake.revision.unwrap_or(Revision::USUAL);
+        let before = Listing::of(self.config.stdio.as_ref());
         let pipe = Pipe::start(&self.config, revision, &self.conduct)
             .map_err(|error| Trouble::CannotStart(error.to_string()))?;
-        let mut reply = self.first_exchange(&pipe, handshake).await?;
+        let mut reply = self.first_exchange(&pipe, handshake, &before).await?;
         let session = Rc::new(Session {
             pipe,
             handshake: handshake.clone(),
@@ -153,7 +156,12 @@ impl Stdio {
         Ok(reply)
     }
 
-    async fn first_exchange(&self, pipe: &Pipe, handshake: &Request) -> Result<Reply, Trouble> {
+    async fn first_exchange(
+        &self,
+        pipe: &Pipe,
+        handshake: &Request,
+        before: &Listing,
+    ) -> Result<Reply, Trouble> {
         let (known, longest) = (lock(&self.conduct).time_to_start, self.config.spawn_timeout);
         // Only the first process may have to install something. A later one may wait for its lock.
         let limit = known.map_or(longest, |time| longest.min(10 * time + self.config.timeout));
@@ -166,24 +174,44 @@ impl Stdio {
             Sentinel { message, delay, limit: limit - delay }
         });
         let started = Instant::now();
-        let reply = self.exchange(pipe, handshake, fallback, limit).await?;
+        let reply = self.exchange(pipe, handshake, fallback, limit).await;
+        if let (Err(Trouble::Exited { .. }), None) = (&reply, known) {
+            let (status, output) = self.last_words(pipe).await;
+            lock(&self.conduct).start = status.map(|status| Start::Ended { status, output });
+        }
+        let reply = reply?;
         if reply.ending == Ending::Silent {
-            let mut output = pipe.close(Duration::ZERO).await.output.clone();
-            output.0.extend(
-                self.conduct()
-                    .flaws
-                    .into_iter()
-                    .filter_map(|flaw| match flaw {
-                        Misframing::StrayLine(line) => Some(line),
-                        _ => None,
-                    }),
-            );
+            let (_, output) = self.last_words(pipe).await;
             return Err(Trouble::NeverSpoke { limit, output });
         }
-        lock(&self.conduct)
-            .time_to_start
-            .get_or_insert(started.elapsed());
+        let (time, mut conduct) = (started.elapsed(), lock(&self.conduct));
+        conduct.time_to_start.get_or_insert(time);
+        match &mut conduct.start {
+            Some(Start::Answered { time: quickest, .. }) => *quickest = time.min(*quickest),
+            start => {
+                let made = Listing::of(self.config.stdio.as_ref()).since(before);
+                *start = Some(Start::Answered { time, made });
+            }
+        }
         Ok(reply)
+    }
+
+    /// A server that does not start may say why on either of its outputs.
+    async fn last_words(&self, pipe: &Pipe) -> (Option<ExitStatus>, LastOutput) {
+        let end = pipe.close(Duration::ZERO).await;
+        let stray = self
+            .conduct()
+            .flaws
+            .into_iter()
+            .filter_map(|flaw| match flaw {
+                Misframing::StrayLine(line) => Some(line),
+                _ => None,
+            });
+        let lines = Vec::from_iter(stray.chain(end.output.0.iter().cloned()));
+        (
+            end.status,
+            LastOutput::scrubbed(&lines, &self.config.scrubber),
+        )
     }
 
     async fn send_in_turn(&self, session: &Session, request: &Request) -> Result<Reply, Trouble> {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -23,7 +24,7 @@ pub(crate) const TIME_TO_EXIT: Duration = Duration::from_secs(7);
 #[derive(Clone, Default)]
 pub(super) struct End {
     /// `None` if it had to be stopped.
-    pub(super) status: Option<String>,
+    pub(super) status: Option<ExitStatus>,
     pub(super) output: LastOutput,
 }
 
@@ -80,7 +81,7 @@ impl Pipe {
             };
             let status = timeout(patience, process.exited()).await.ok();
             End {
-                status: status.map(|status| status.to_string()),
+                status,
                 output: process.stop().await,
             }
         };

@@ -1,0 +1,226 @@
+//! Whose fault it is that a server did not start, and the likely cause.
+
+use std::env;
+use std::path::Path;
+use std::process::ExitStatus;
+
+use super::last_words::{LastWords, Need};
+use super::{missing, moved};
+use crate::engine::Run;
+use crate::launch::{Installation, LastOutput, Project, Registry, Start};
+use crate::model::Stop;
+
+/// Interpreters that a checkout has as a dev dependency, and a user does not have.
+const LOADERS: [&str; 5] = ["tsx", "ts-node", "ts-node-esm", "jiti", "babel-node"];
+
+/// Where a start can fail. Each is a case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Step {
+    Install,
+    Command,
+    Modules,
+    Files,
+    Crash,
+    Serving,
+}
+
+pub(crate) enum Failure {
+    /// Every user would meet it.
+    Fault(Step, Stop),
+    /// Nothing is known against the server. The text has the cure, if there is one.
+    Excused(String),
+}
+
+/// What is known of a process that ended before it answered.
+pub(super) struct Scene<'s> {
+    status: ExitStatus,
+    pub(super) output: &'s LastOutput,
+    pub(super) installation: Option<&'s Installation>,
+}
+
+/// `None` if the server started, or failed in a way that its output does not show.
+pub(crate) fn diagnose(run: &Run) -> Option<Failure> {
+    let installation = run.config.installation.as_deref();
+    if let Some(fault) = installation.and_then(|it| it.fault.as_ref()) {
+        let (step, wanted) = match fault.is_in_the_command {
+            true => (Step::Command, "a command that starts"),
+            false => (Step::Install, "to install"),
+        };
+        let stop = Stop::violation("the package", wanted, &fault.what);
+        return Some(Failure::Fault(
+            step,
+            fault.hint.iter().fold(stop, Stop::hint),
+        ));
+    }
+    let Start::Ended { status, output } = &run.connection.conduct().start? else {
+        return None;
+    };
+    let variables = run.config.stdio.as_ref()?.environment();
+    let words = LastWords::read(output, |name| {
+        variables.contains_key(name.as_ref() as &std::ffi::OsStr)
+    });
+    let scene = Scene {
+        status: *status,
+        output,
+        installation,
+    };
+    Some(scene.judge(words))
+}
+
+impl Scene<'_> {
+    fn judge(&self, words: LastWords) -> Failure {
+        let is_installed = self.installation.is_some();
+        if let Some(name) = words.interpreter.as_deref().filter(|_| is_installed) {
+            return match LOADERS.contains(&name) {
+                true => self.fault(Step::Command, [format!(
+                    "Its `#!` line names `{name}`, which users do not have. Ship JavaScript, with `#!/usr/bin/env node`."
+                )]),
+                false => self.excuse(&format!("Its `#!` line names `{name}`, so install that")),
+            };
+        }
+        let was_never_run = matches!(self.status.code(), Some(126 | 127)) || words.is_a_launchers;
+        if was_never_run && !is_installed {
+            return self.excuse("Check the command, and that the server is built");
+        }
+        if let Some(module) = &words.module {
+            return missing::module(self, module, &words);
+        }
+        let file = words.file.as_deref().map(Path::new);
+        if let Some(failure) = file.and_then(|file| missing::file(self, file)) {
+            return failure;
+        }
+        if let Some(need) = &words.need {
+            return self.excuse(&self.cure(need));
+        }
+        if let Some(path) = self.relative_argument() {
+            return self.excuse(&format!(
+                "It starts in an empty folder, so give `{path}` as an absolute path"
+            ));
+        }
+        let has_crashed = words.has_crashed || is_a_fatal_signal(self.status);
+        match (file, self.installation) {
+            (Some(file), _) if has_crashed => missing::unknown_file(self, file),
+            _ if words.is_never_awaited => self.fault(Step::Crash, [
+                "The entry point is an `async def`, which nothing runs. Name a plain function that calls `asyncio.run`.".into(),
+            ]),
+            _ if has_crashed && self.wants_another_runtime() => {
+                self.excuse("npm says that it needs another version of Node.js, so try it on that")
+            }
+            _ if has_crashed => self.fault(Step::Crash, moved::hints(self)),
+            // Something else ended it, as for want of memory.
+            _ if self.status.code().is_none() => self.excuse(""),
+            (_, Some(installation)) if self.status.success() => self.fault(Step::Serving, [match installation.registry {
+                Registry::Npm => "npm starts it through a link, so `process.argv[1]` is not its own path. If it checks that, compare `realpathSync(process.argv[1])`.",
+                Registry::Pypi => "The command calls the function under [project.scripts], and nothing under `if __name__ == \"__main__\"`.",
+            }.into()]),
+            _ if self.output.0.iter().all(|line| line.trim().is_empty()) => self.fault(Step::Serving, []),
+            _ => self.excuse(""),
+        }
+    }
+
+    fn cure(&self, need: &Need) -> String {
+        let is_installed = self.installation.is_some();
+        match need {
+            Need::Variable(Some(name)) if is_installed || env::var_os(name).is_some() => {
+                format!("Set {name}, if only to a made-up value, and pass --env {name}")
+            }
+            Need::Variable(Some(name)) => format!("Set {name} for it, if only to a made-up value"),
+            Need::Variable(None) => "It asks for a setting or a key. Pass each variable with --env NAME".into(),
+            Need::Argument if is_installed => "It asks for an argument. Give its arguments after `--`".into(),
+            Need::Argument => "It asks for an argument. Add that to the command".into(),
+            Need::Service => "It cannot use a service or a program that it needs. Provide that, and pass its settings with --env NAME".into(),
+        }
+    }
+
+    /// An argument that names something here, which it does not in the server's folder.
+    fn relative_argument(&self) -> Option<&str> {
+        let arguments = self.installation?.arguments.iter();
+        let mut values = arguments.filter_map(|word| word.rsplit('=').next());
+        values.find(|word| {
+            Path::new(word).is_relative()
+                && Path::new(word).exists()
+                && word.contains(['.', '/', '\\'])
+        })
+    }
+
+    fn wants_another_runtime(&self) -> bool {
+        let release = self.installation.and_then(|it| it.release.as_ref());
+        release.is_some_and(|release| release.wants_another_runtime)
+    }
+
+    pub(super) fn project(&self) -> Option<&Project> {
+        self.installation?.project.as_ref()
+    }
+
+    pub(super) fn fault(&self, step: Step, hints: impl IntoIterator<Item = String>) -> Failure {
+        let lines = self.output.telling();
+        let actual = match lines.is_empty() {
+            true => format!("it ended ({}) without a word", self.status),
+            false => format!(
+                "it ended ({}): {}",
+                self.status,
+                self.shortened(&lines.join("; "))
+            ),
+        };
+        let stop = Stop::violation(
+            "the server's start",
+            "an answer to the first request",
+            actual,
+        );
+        Failure::Fault(step, hints.into_iter().fold(stop, Stop::hint))
+    }
+
+    /// `cure` is a sentence with no full stop, or nothing.
+    pub(super) fn excuse(&self, cure: &str) -> Failure {
+        let output = self.shortened(&self.output.to_string());
+        // The cure comes first, since a long line is cut at its end.
+        let cure = if cure.is_empty() {
+            String::new()
+        } else {
+            format!(". {cure}")
+        };
+        Failure::Excused(format!(
+            "the server ended ({}) before it answered{cure}{output}",
+            self.status
+        ))
+    }
+
+    /// Without the temporary folder, whose name is long and differs in each run.
+    fn shortened(&self, text: &str) -> String {
+        let Some(installation) = self.installation else {
+            return text.to_owned();
+        };
+        let root = installation
+            .release
+            .as_ref()
+            .and_then(|it| it.root.parent());
+        let folders = root.into_iter().chain([&*installation.folder]);
+        folders.fold(text.to_owned(), |text, folder| {
+            text.replace(&*folder.to_string_lossy(), "…")
+        })
+    }
+}
+
+/// Whether its own code brought it down. A shell reports a signal as 128 more.
+#[cfg(unix)]
+fn is_a_fatal_signal(status: ExitStatus) -> bool {
+    use std::os::unix::process::ExitStatusExt;
+
+    use rustix::process::Signal;
+
+    let signal = status.signal().or(status.code().map(|code| code - 128));
+    let fatal = [
+        Signal::SEGV,
+        Signal::ABORT,
+        Signal::BUS,
+        Signal::ILL,
+        Signal::FPE,
+    ];
+    fatal.iter().any(|it| Some(it.as_raw()) == signal)
+}
+
+#[cfg(windows)]
+fn is_a_fatal_signal(status: ExitStatus) -> bool {
+    const ACCESS_VIOLATION: u32 = 0xc000_0005;
+    status.code() == Some(ACCESS_VIOLATION.cast_signed())
+}
