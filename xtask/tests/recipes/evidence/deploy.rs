@@ -6,9 +6,11 @@ use std::thread;
 use std::time::Duration;
 
 use kernel_worker::keys;
+use xtask::Kernel;
 
 use crate::checkout::Checkout;
-use crate::cloudflare::{Cloudflare, Worker};
+use crate::cloudflare::{Cloudflare, Map, Worker};
+use crate::push::{deployed, map};
 
 /// The whole suites are run by the test of `conform`.
 const FEW_CASES: &str =
@@ -179,12 +181,23 @@ fn oauth_and_a_rotation_keep_the_namespace(owner: &Owner) {
         owner.saved("production/read-token")
     );
     owner.deploy("", 3, &["last deployed with --env oauth"]);
+}
 
-    // CI has no record of that, and asks the Worker.
-    owner.cloudflare.account().log.clear();
-    Checkout::new(&owner.cloudflare).run(&owner.words(""), 1, &["is live with OAuth"]);
-    let log = owner.cloudflare.account().log.clone();
-    assert_eq!(log, ["GET workers/scripts/context-kernel/secrets"]);
+#[test]
+fn a_checkout_that_has_the_address_asks_the_worker_about_oauth() {
+    let cloudflare = deployed(Map::new());
+    for worker in cloudflare.account().workers.values_mut() {
+        worker.secrets = map([("READ_TOKEN", "made-up")]);
+    }
+    // With no OAuth in its way, it goes on to find that it lacks the token.
+    for (env, refusal) in [("oauth", "is live with OAuth"), ("", "set MCP_TOKEN")] {
+        let live = Kernel::builder().env(env).var("DEPLOY_ID", "earlier");
+        let live = live.unseeded().start().unwrap();
+        let words = format!("deploy --url {} {FEW_CASES}", live.url);
+        Checkout::new(&cloudflare).run(&words, 1, &[refusal, "Nothing was deployed"]);
+    }
+    let log = cloudflare.account().log.clone();
+    assert_eq!(log, ["GET workers/scripts/context-kernel/secrets"; 2]);
 }
 
 #[test]
