@@ -30,6 +30,10 @@ split "$INPUT_DIFF_ARGS"
 diff=(diff "${words[@]}" --format markdown)
 [ -z "$INPUT_BASELINE" ] || run+=("--baseline=$INPUT_BASELINE")
 [ -z "$INPUT_CONTRACT" ] || run+=("--contract=$INPUT_CONTRACT")
+[ "$INPUT_CALL_TOOLS" != true ] || run+=(--call-tools)
+for pair in "read-tool=$INPUT_READ_TOOL" "write-tool=$INPUT_WRITE_TOOL" "skip-tool=$INPUT_SKIP_TOOL" "value=$INPUT_VALUE"; do
+    while read -r line; do [ -z "${line%$'\r'}" ] || run+=("--${pair%%=*}=${line%$'\r'}"); done <<<"${pair#*=}"
+done
 connection=()
 for pair in "spawn=$INPUT_SPAWN" "stdio=$INPUT_STDIO" "config=$INPUT_CONFIG" "profile=$INPUT_PROFILE" \
     "package=$INPUT_PACKAGE" "bin=$INPUT_BIN" "token-header=$INPUT_TOKEN_HEADER" "consent=$INPUT_CONSENT" "grant=$INPUT_GRANT"; do

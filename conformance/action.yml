@@ -46,6 +46,16 @@ inputs:
     description: The file of known failures
   contract:
     description: The contract file for the server's own tools
+  call-tools:
+    description: "`true` calls each tool that declares readOnlyHint, and each prompt and resource template"
+  read-tool:
+    description: Globs, one to a line, over tools that only read though they have no hint
+  write-tool:
+    description: Globs, one to a line, over tools that may write. It needs --allow-writes in args.
+  skip-tool:
+    description: Globs, one to a line, over tools to leave out
+  value:
+    description: Arguments that only you know, one NAME=VALUE or TOOL.NAME=VALUE to a line
   args:
     description: More flags for that command. Quotes group words, and nothing is expanded.
   snapshot:
@@ -94,6 +104,11 @@ runs:
         INPUT_SPAWN: ${{ inputs.spawn }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_CONTRACT: ${{ inputs.contract }}
+        INPUT_CALL_TOOLS: ${{ inputs.call-tools }}
+        INPUT_READ_TOOL: ${{ inputs.read-tool }}
+        INPUT_WRITE_TOOL: ${{ inputs.write-tool }}
+        INPUT_SKIP_TOOL: ${{ inputs.skip-tool }}
+        INPUT_VALUE: ${{ inputs.value }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_SNAPSHOT: ${{ inputs.snapshot }}
         INPUT_DIFF_ARGS: ${{ inputs.diff-args }}

@@ -41,7 +41,7 @@ mod diff;
 
 pub mod cli;
 
-pub use config::{Artifacts, Config, Contract, GrantType, Progress, SignIn};
+pub use config::{Artifacts, Calls, Config, Contract, GrantType, Progress, SignIn};
 pub use engine::{Case, Effect, Runs, Suite, Target};
 pub use launch::Command;
 pub use mcp::{Feature, Listing, Session, ToolAnswer, expect_decodable};

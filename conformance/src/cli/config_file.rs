@@ -206,13 +206,22 @@ impl Reader<'_> {
                 values.iter().map(text_of).collect::<Result<_, _>>()?
             }
             (_, Some(pairs)) if value_name(arg).contains('=') => {
-                let pair = |(name, item): (&str, &Item)| {
-                    Ok(format!(
-                        "{name}={}",
-                        text_of(item.as_value().ok_or(NO_TEXT)?)?
-                    ))
+                // TOML reads `get_note.id = 7` as a table in a table.
+                let pair = |(keys, value): (Vec<&toml_edit::Key>, &Value)| {
+                    let name = Vec::from_iter(keys.iter().map(|key| key.get())).join(".");
+                    match value {
+                        Value::Boolean(is_on) => Ok(format!("{name}={}", is_on.value())),
+                        value => Ok(format!("{name}={}", text_of(value)?)),
+                    }
                 };
-                pairs.iter().map(pair).collect::<Result<_, String>>()?
+                if pairs
+                    .iter()
+                    .any(|(_, it)| it.as_table().is_some_and(|it| !it.is_dotted()))
+                {
+                    return Err(NO_TEXT.into());
+                }
+                let pairs = pairs.get_values().into_iter();
+                pairs.map(pair).collect::<Result<_, String>>()?
             }
             (value, _) => vec![text_of(value.ok_or(NO_TEXT)?)?],
         };

@@ -20,6 +20,9 @@ use crate::suites::contract::draft;
 
 const HEAD: &str = "# `mcp-conform check` reads this file. Any of its flags can be a key, and no secret belongs here.\nversion = 1\n";
 const TAIL: &str = "
+# This lets `check` call each tool that declares readOnlyHint, which is where most bugs are.
+# call-tools = true
+
 # contract = \"contract.toml\"
 # snapshot = \"mcp-snapshot.json\"
 

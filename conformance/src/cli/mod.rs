@@ -1,5 +1,6 @@
 //! The command line. [`main`] is a whole program for a suite of your own.
 
+mod calls;
 mod catalogue;
 mod changes;
 mod config_file;

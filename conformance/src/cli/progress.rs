@@ -11,6 +11,7 @@ use super::output::note;
 use crate::config::{Config, Progress};
 
 const FIRST_LOG_LINE: Duration = Duration::from_secs(1);
+const A_LONG_RUN: Duration = Duration::from_secs(5);
 const BETWEEN_LOG_LINES: Duration = Duration::from_secs(10);
 
 pub(super) struct ProgressDisplay(ProgressBar);
@@ -23,26 +24,28 @@ impl ProgressDisplay {
         bar.enable_steady_tick(Duration::from_millis(120));
         let display = Self(bar.clone());
         let next_line = Cell::new(FIRST_LOG_LINE);
-        config.on_progress = Rc::new(move |progress| match progress {
-            Progress::Started { cases } => bar.set_length(cases as u64),
-            Progress::Notice(text) => bar.suspend(|| note(text)),
-            Progress::CaseEnded => bar.inc(1),
-            Progress::Waiting {
-                what,
-                so_far,
-                limit,
-            } => {
-                let message = format!(
-                    "waiting, {} s of {} s: {what}",
-                    so_far.as_secs(),
-                    limit.as_secs()
-                );
-                if !stderr().is_terminal() && bar.elapsed() >= next_line.get() {
-                    next_line.set(bar.elapsed() + BETWEEN_LOG_LINES);
-                    let _ = writeln!(stderr(), "{message}");
+        config.on_progress = Rc::new(move |progress| {
+            let (message, may_be_logged) = match progress {
+                Progress::Started { cases } => return bar.set_length(cases as u64),
+                Progress::Notice(text) => return bar.suspend(|| note(text)),
+                Progress::CaseEnded => return bar.inc(1),
+                Progress::Waiting {
+                    what,
+                    so_far,
+                    limit,
+                } => {
+                    let (so_far, limit) = (so_far.as_secs(), limit.as_secs());
+                    (format!("waiting, {so_far} s of {limit} s: {what}"), true)
                 }
-                bar.set_message(message);
+                Progress::Calling { calls, name } => {
+                    (format!("call {calls}: {name}"), bar.elapsed() >= A_LONG_RUN)
+                }
+            };
+            if may_be_logged && bar.elapsed() >= next_line.get() && !stderr().is_terminal() {
+                next_line.set(bar.elapsed() + BETWEEN_LOG_LINES);
+                let _ = writeln!(stderr(), "{message}");
             }
+            bar.set_message(message);
         });
         display
     }

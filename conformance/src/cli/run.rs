@@ -7,6 +7,7 @@ use std::time::Duration;
 use globset::Glob;
 
 use super::Program;
+use super::calls::CallFlags;
 use super::changes::take;
 use super::connection::{Connection, duration};
 use super::output::{Replacement, note};
@@ -16,6 +17,7 @@ use super::spawn::{Halt, Spawn};
 use crate::baseline::Baseline;
 use crate::config::{Artifacts, Config, Contract, DEFAULT_MAX_WRITES};
 use crate::diff::{SNAPSHOT, Snapshot};
+use crate::launch::Command;
 use crate::launch::Package;
 use crate::model::{Client, Policy, Report, UsageError};
 use crate::runner::{Selection, could_not_run};
@@ -65,7 +67,7 @@ pub(super) struct Arguments {
     /// The most writes to make, clean-up included; the report says what that left untried
     #[arg(long, default_value_t = DEFAULT_MAX_WRITES, value_name = "N")]
     max_writes: usize,
-    /// Repeat the sequences of calls that a report with this seed tried [default: a random one]
+    /// Repeat the calls that a report with this seed tried [default: a random one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Hold the server's own tools to this TOML file; `init` drafts one
@@ -106,6 +108,8 @@ pub(super) struct Arguments {
     )]
     reason: Option<String>,
 
+    #[command(flatten)]
+    calls: CallFlags,
     #[command(flatten)]
     reports: ReportOptions,
     #[command(flatten)]
@@ -233,6 +237,9 @@ impl Arguments {
         config.exclude = self.exclude.clone();
         config.allow_anonymous = self.allow_anonymous;
         config.allow_writes = self.allow_writes;
+        config.calls = self.calls.calls();
+        config.calls.check(self.allow_writes)?;
+        config.spawned = self.spawn.command.as_deref().map(Command::shell);
         config.max_writes = self.max_writes;
         config.seed = self.seed.unwrap_or(config.seed);
         config.expect = self.expect.as_deref().map(Artifacts::load).transpose()?;

@@ -75,9 +75,12 @@ fn setting(arg: &Arg) -> Value {
     };
     let mut schema = match arg.get_action() {
         ArgAction::Append => {
-            let pairs = value_name(arg)
-                .contains('=')
-                .then(|| json!({"type": "object", "additionalProperties": one}));
+            let pairs = match value_name(arg) {
+                "NAME=VALUE" => Some(json!({"type": "object"})),
+                name => name
+                    .contains('=')
+                    .then(|| json!({"type": "object", "additionalProperties": one})),
+            };
             json!({"anyOf": Vec::from_iter([json!({"type": "array", "items": one}), one].into_iter().chain(pairs))})
         }
         _ => one,

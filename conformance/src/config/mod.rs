@@ -1,6 +1,7 @@
 //! The settings of one run, and the files that they name.
 
 mod artifacts;
+mod calls;
 mod clean_up;
 pub(crate) mod contract;
 mod sign_in;
@@ -14,11 +15,13 @@ use url::{Host, Url};
 
 pub use self::artifacts::Artifacts;
 pub(crate) use self::artifacts::sha256;
+pub use self::calls::Calls;
+pub(crate) use self::calls::DEFAULT_MAX_CALLS;
 use self::clean_up::CleanUp;
 pub use self::contract::Contract;
 pub use self::sign_in::{GrantType, SignIn};
 pub(crate) use self::user_file::UserFile;
-use crate::launch::{Command, Installation, Package};
+use crate::launch::{Command, Installation, Package, ServerLog};
 use crate::model::{Policy, Revision, TransportKind, UsageError};
 use crate::secret::{OUR_VARIABLES, Scrubber, Secret, Token, guess};
 
@@ -33,6 +36,11 @@ pub enum Progress {
         cases: usize,
     },
     CaseEnded,
+    /// A tool was called. `name` is safe to print.
+    Calling {
+        calls: usize,
+        name: String,
+    },
     /// The store has yet to catch up. `what` is safe to print.
     Waiting {
         what: String,
@@ -78,6 +86,7 @@ pub struct Config {
     pub exclude: Vec<String>,
     /// Empty tries all.
     pub revisions: Vec<Revision>,
+    pub calls: Calls,
     pub allow_writes: bool,
     /// Invalid writes count too, since a broken server stores them.
     pub max_writes: usize,
@@ -110,6 +119,8 @@ pub struct Config {
     pub on_progress: Rc<dyn Fn(Progress)>,
     pub(crate) clean_up: Rc<CleanUp>,
     pub(crate) scrubber: Scrubber,
+    /// The command of `--spawn`.
+    pub(crate) spawned: Option<Command>,
 }
 
 impl Config {
@@ -180,6 +191,7 @@ impl Config {
             cases: Vec::new(),
             exclude: Vec::new(),
             revisions: Vec::new(),
+            calls: Calls::default(),
             allow_writes: false,
             max_writes: DEFAULT_MAX_WRITES,
             seed: rand::random_range(0..1_000_000),
@@ -201,6 +213,7 @@ impl Config {
             token_variables: Vec::new(),
             on_progress: Rc::new(|_| {}),
             clean_up: Rc::default(),
+            spawned: None,
             scrubber: Scrubber::of_the_environment(),
         }
     }
@@ -231,6 +244,18 @@ impl Config {
 
     pub fn is_loopback(&self) -> bool {
         is_loopback(&self.url)
+    }
+
+    /// What the server writes, if the harness starts it.
+    pub(crate) fn server_log(&self) -> Option<&ServerLog> {
+        Some(&self.stdio.as_ref().or(self.spawned.as_ref())?.log)
+    }
+
+    /// Where the server may have its secrets from. One that is already running may share ours.
+    pub(crate) fn server_settings(&self) -> Vec<(String, String)> {
+        let command = self.stdio.clone().or(self.spawned.clone());
+        let command = command.unwrap_or_else(|| Command::shell(""));
+        command.without(OUR_VARIABLES).settings()
     }
 
     /// The one scrubber of these settings and their clones, which knows every secret in them.
@@ -289,6 +314,9 @@ impl Config {
         if self.contract.is_none() && self.suites.iter().any(|name| name == "contract") {
             return refuse("the contract suite needs --contract FILE. `init` drafts one".into());
         }
+        if !self.calls.are_asked_for() && self.suites.iter().any(|name| name == "calls") {
+            return refuse("the calls suite needs --call-tools".into());
+        }
         if self.suites.iter().any(|name| name == "oauth")
             && !(self.oauth.is_some() && self.allow_writes)
         {
@@ -316,6 +344,7 @@ impl Config {
             return refuse("--token-header takes only a header's name, as in X-API-Key. The key goes in MCP_TOKEN".into());
         }
         self.oauth.iter().try_for_each(SignIn::check)?;
+        self.calls.check(self.allow_writes)?;
         if self.timeout.is_zero() {
             return refuse("--timeout must be more than zero".into());
         }

@@ -2,6 +2,7 @@
 
 mod case;
 mod memo;
+mod reached;
 mod run;
 mod settle;
 mod target;

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use tokio::sync::{Mutex, RwLock};
 
 use super::memo::Memos;
+use super::reached::Reached;
 use crate::config::Config;
 use crate::connection::Connection;
 use crate::history::History;
@@ -23,6 +24,7 @@ pub(crate) struct Run {
     pub(crate) turns: Turns,
     /// The revisions that the server was found to speak, oldest first.
     pub(crate) spoken: OnceCell<Vec<Revision>>,
+    pub(crate) reached: Reached,
     pub(crate) tool_list: Cell<Option<ToolListCost>>,
     /// It is in every marker.
     pub(crate) name: String,
@@ -59,6 +61,7 @@ impl Run {
         let (schemas, memos, turns, spoken, tool_list, writes, untried, notes) = Default::default();
         Ok(Rc::new(Self {
             connection: Connection::new(Rc::clone(&config), scrubber.clone()),
+            reached: Reached::default(),
             name: format!("{:06x}", rand::random::<u32>() >> 8),
             scrubber,
             config,

@@ -148,6 +148,16 @@ impl Target {
         )
     }
 
+    /// The same, for work that is its own evidence and too costly to do again for a repeat.
+    #[track_caller]
+    pub(crate) fn once_for_good<T: 'static>(
+        &self,
+        work: impl AsyncFnOnce(&Target) -> Outcome<T>,
+    ) -> impl Future<Output = Outcome<Rc<T>>> {
+        let key = self.work(Some(Location::caller()), ());
+        self.memoised(Work { lasts: true, ..key }, work)
+    }
+
     fn work(&self, site: Option<&'static Location<'static>>, argument: impl Hash) -> Work {
         let mut hasher = DefaultHasher::new();
         argument.hash(&mut hasher);

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 use std::{env, fmt, fs, io, process};
 
+use super::ServerLog;
 use crate::secret::{Scrubber, Secret, guess};
 
 /// All that the official clients pass on of their own environment.
@@ -39,6 +40,8 @@ pub struct Command {
     folder: Option<PathBuf>,
     inherits: Inherits,
     variables: BTreeMap<String, Variable>,
+    /// Every process of it, and of its clones, writes here.
+    pub(crate) log: ServerLog,
 }
 
 #[derive(Clone)]
@@ -90,6 +93,7 @@ impl Command {
             folder: None,
             inherits: Inherits::AllBut(Vec::new()),
             variables: BTreeMap::new(),
+            log: ServerLog::default(),
         }
     }
 
@@ -191,15 +195,42 @@ impl Command {
                 scrubber.learn_guesses(guess::in_private_variable(name, value.expose()));
             }
         }
+        for (name, value) in self.key_files() {
+            scrubber.learn_guesses(guess::in_variable(&name, &value));
+        }
+    }
+
+    /// Each name and value that it may get a secret from: a variable, a flag or a file of keys.
+    pub(crate) fn settings(&self) -> Vec<(String, String)> {
+        let text = |it: OsString| it.to_string_lossy().into_owned();
+        let variables = self
+            .environment()
+            .into_iter()
+            .map(|(name, value)| (text(name), text(value)));
+        let words = match &self.words {
+            Words::Shell(line) => shlex::split(line).unwrap_or_default(),
+            Words::Arguments(words) => words.clone(),
+            Words::None(_) => Vec::new(),
+        };
+        let joined = words.iter().filter_map(|word| word.split_once('='));
+        let apart = words
+            .array_windows()
+            .map(|[flag, value]| (flag.as_str(), value.as_str()));
+        let inline =
+            joined.chain(apart.filter(|(flag, _)| flag.starts_with("--") && !flag.contains('=')));
+        let inline = inline.map(|(name, value)| (name.to_owned(), value.to_owned()));
+        variables.chain(inline).chain(self.key_files()).collect()
+    }
+
+    fn key_files(&self) -> Vec<(String, String)> {
         let files = KEY_FILES.map(|name| self.folder().join(name));
         // A password manager may serve such a file as a pipe, which is left to the server.
-        for path in files.iter().filter(|path| path.is_file()) {
+        let pairs = files.iter().filter(|path| path.is_file()).flat_map(|path| {
             let bytes = fs::read(path).unwrap_or_default();
             let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-            for (name, value) in dotenvy::from_read_iter(text.as_bytes()).flatten() {
-                scrubber.learn_guesses(guess::in_variable(&name, &value));
-            }
-        }
+            Vec::from_iter(dotenvy::from_read_iter(text.as_bytes()).flatten())
+        });
+        pairs.collect()
     }
 
     pub(super) fn prepare(&self) -> io::Result<process::Command> {

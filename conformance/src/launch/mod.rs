@@ -1,6 +1,7 @@
 //! Getting a server to run: a command or a package, its environment, and stopping it.
 
 mod command;
+mod log;
 mod output;
 mod package;
 mod process;
@@ -8,6 +9,7 @@ mod start;
 
 pub use self::command::Command;
 pub(crate) use self::command::real;
+pub(crate) use self::log::ServerLog;
 pub(crate) use self::output::LastOutput;
 pub(crate) use self::package::{
     Dependency, Installation, Package, Project, Registry, Release, Workshop,

@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, WaitOptions, waitpgid};
 use tokio::time::sleep;
 
 use super::command::shell;
-use super::{Command, LastOutput};
+use super::{Command, LastOutput, ServerLog};
 use crate::secret::Scrubber;
 
 /// From SIGTERM to SIGKILL.
@@ -70,11 +70,12 @@ impl Process {
         grace: Duration,
     ) -> io::Result<Self> {
         command.teach(scrubber);
+        let log = command.log.clone();
         let mut command = command.prepare()?;
         command.stdin(stdin).stdout(stdout).stderr(stderr);
         let output = Lines::default();
         let lines = Arc::clone(&output);
-        let reader = thread::Builder::new().spawn(move || keep_last_lines(pipe, &lines))?;
+        let reader = thread::Builder::new().spawn(move || keep_last_lines(pipe, &lines, &log))?;
         // It starts first, so that the process is unguarded for as short a time as can be.
         let mut watchdog = cfg!(unix).then(watchdog).transpose()?;
         let mut group = spawn_group(command)?;
@@ -223,7 +224,7 @@ fn lock(lines: &Lines) -> MutexGuard<'_, VecDeque<String>> {
 }
 
 /// Reads to the end, since a server whose pipe is full stops serving.
-fn keep_last_lines(pipe: PipeReader, lines: &Lines) {
+fn keep_last_lines(pipe: PipeReader, lines: &Lines, log: &ServerLog) {
     let mut pipe = BufReader::new(pipe);
     loop {
         let mut line = Vec::new();
@@ -242,6 +243,7 @@ fn keep_last_lines(pipe: PipeReader, lines: &Lines) {
             lines.pop_front();
         }
         let plain = anstream::adapter::strip_str(&String::from_utf8_lossy(&line)).to_string();
+        log.add(plain.trim_end());
         lines.push_back(plain.trim_end().replace('\t', "    "));
     }
 }

@@ -91,7 +91,13 @@ impl Session<'_> {
     }
 
     pub(crate) async fn list_even_if_undeclared(&self, feature: Feature) -> Outcome<Rc<Listing>> {
-        let list = async |target: &Target| self.on(target).list_afresh(feature).await;
+        let list = async |target: &Target| {
+            let listing = self.on(target).list_afresh(feature).await?;
+            if feature == Feature::Tools {
+                target.run.reached.list(listing.names());
+            }
+            Ok(listing)
+        };
         self.target.once_for((feature, self.token), list).await
     }
 

@@ -29,6 +29,7 @@ impl Session<'_> {
             reply,
         };
         audit::inspect_call(self.target, &definition, &request, &answer).await;
+        self.target.run.reached.call(tool, answer.success().is_ok());
         Ok(answer)
     }
 

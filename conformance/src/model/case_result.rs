@@ -95,10 +95,10 @@ impl CaseResult {
 }
 
 /// Groups in order of first appearance.
-pub(crate) fn grouped<'r, K: PartialEq>(
-    results: impl IntoIterator<Item = &'r CaseResult>,
-    key: impl Fn(&'r CaseResult) -> K,
-) -> Vec<(K, Vec<&'r CaseResult>)> {
+pub(crate) fn grouped<'r, T, K: PartialEq>(
+    results: impl IntoIterator<Item = &'r T>,
+    key: impl Fn(&'r T) -> K,
+) -> Vec<(K, Vec<&'r T>)> {
     let mut groups: Vec<(K, Vec<_>)> = Vec::new();
     for result in results {
         let key = key(result);

@@ -4,6 +4,7 @@
 mod requirement;
 
 mod case_result;
+mod coverage;
 mod effect;
 mod exception;
 mod impact;
@@ -16,6 +17,7 @@ mod usage;
 
 pub(crate) use self::case_result::grouped;
 pub use self::case_result::{CaseResult, Exchange, Verdict};
+pub use self::coverage::{Callable, Coverage, Reach};
 pub use self::effect::Effect;
 pub use self::exception::Exception;
 pub use self::impact::{

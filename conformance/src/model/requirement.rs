@@ -45,6 +45,8 @@ pub struct Requirement {
     #[serde(skip)]
     pub(crate) is_catch_all: bool,
     #[serde(skip)]
+    pub(crate) is_for_each_tool: bool,
+    #[serde(skip)]
     pub(crate) input: Option<Input>,
 }
 
@@ -112,6 +114,12 @@ impl Requirement {
         self
     }
 
+    /// Declares that each finding about a tool is a result of its own.
+    pub(crate) const fn for_each_tool(mut self) -> Self {
+        self.is_for_each_tool = true;
+        self
+    }
+
     /// Whether any finding can make the case fail, and not only warn.
     pub fn can_fail(&self) -> bool {
         self.level == Level::Must && self.only_warns_because.is_none()
@@ -159,6 +167,7 @@ impl Requirement {
             only_over: None,
             declared: None,
             is_catch_all: false,
+            is_for_each_tool: false,
             input: None,
         }
     }
@@ -172,6 +181,8 @@ pub(crate) enum Input {
     /// The artifacts of `--expect`.
     Build,
     Idle,
+    /// A flag such as `--call-tools`.
+    Calls,
 }
 
 /// How the harness reaches a server.

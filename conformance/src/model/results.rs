@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{CaseResult, Policy, Revision, Verdict};
+use super::{CaseResult, Coverage, Policy, Revision, Verdict};
 
 /// The result of a run. Serialized, it is the JSON report. Every string in it is safe to print.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -30,6 +30,8 @@ pub struct Report {
     pub notes: Vec<String>,
     pub policy: Policy,
     pub summary: Summary,
+    /// `None` if the run never listed the tools.
+    pub coverage: Option<Coverage>,
     /// `None` unless the tools were held to the limits of clients.
     pub tool_list: Option<ToolListCost>,
     pub cases: Vec<CaseResult>,
@@ -53,6 +55,7 @@ impl Report {
     fn exit_code_under(&self, policy: &Policy) -> u8 {
         let is_incomplete = self.error.is_some()
             || self.interruption.is_some()
+            || self.coverage.as_ref().is_some_and(|it| it.is_in_vain())
             || (policy.is_check() && !self.unmet.is_empty())
             || self.cases.iter().any(|result| policy.is_in_doubt(result));
         if !self.stale.is_empty() || self.cases.iter().any(|result| policy.blocks(result)) {

@@ -2,12 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use anstyle::{AnsiColor, Style};
-
+use super::detail::{BOLD, capped, style};
 use crate::model::{CaseResult, Report, Revision, StaleEntry, Verdict, grouped};
-
-const BOLD: Style = Style::new().bold();
-const RED: Style = AnsiColor::Red.on_default().bold();
 
 impl StaleEntry {
     pub(super) fn concerns(&self, result: &CaseResult) -> bool {
@@ -65,24 +61,17 @@ pub(super) fn acceptances(report: &Report) -> Vec<Acceptance<'_>> {
     groups.into_iter().map(describe).collect()
 }
 
-pub(super) fn write_text(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+pub(super) fn write_text(f: &mut Formatter<'_>, report: &Report, limit: usize) -> fmt::Result {
     if report.summary.accepted > 0 {
         writeln!(f, "\n{BOLD}Accepted by the baseline{BOLD:#}")?;
     }
-    for Acceptance {
-        id,
-        outcome,
-        reason,
-    } in acceptances(report)
-    {
-        writeln!(f, "  {id}  ({outcome})\n    {reason}")?;
-    }
+    let entries = acceptances(report).into_iter();
+    let entries = entries.map(|it| format!("{}  ({})\n    {}", it.id, it.outcome, it.reason));
+    capped(f, entries.collect(), limit)?;
+    let red = style(Verdict::Fail);
     for entry in &report.stale {
-        writeln!(
-            f,
-            "\n{RED}STALE{RED:#} {BOLD}{}{BOLD:#}\n  {entry}",
-            entry.id
-        )?;
+        let id = entry.id;
+        writeln!(f, "\n{red}STALE{red:#} {BOLD}{id}{BOLD:#}\n  {entry}")?;
     }
     Ok(())
 }

@@ -5,11 +5,12 @@ use std::fmt::{self, Formatter};
 
 use clap::ValueEnum;
 
-use super::detail::BOLD;
+use super::counted;
+use super::detail::{BOLD, capped};
 use crate::model::{Client, Report};
 
 /// It never says that a client works: only limits that somebody has reported are known.
-pub(super) fn write(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+pub(super) fn write(f: &mut Formatter<'_>, report: &Report, limit: usize) -> fmt::Result {
     let Some(cost) = report.tool_list else {
         return Ok(());
     };
@@ -24,7 +25,10 @@ pub(super) fn write(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     if lines.is_empty() {
         return writeln!(f, "  No known limit of a client is hit.");
     }
-    lines.iter().try_for_each(|line| writeln!(f, "  {line}"))
+    match lines.len() > limit {
+        true => capped(f, vec![lines.join("; ")], limit),
+        false => capped(f, lines, limit),
+    }
 }
 
 fn line(report: &Report, client: Client) -> Option<String> {
@@ -48,8 +52,4 @@ fn line(report: &Report, client: Client) -> Option<String> {
     .flatten()
     .collect();
     (!parts.is_empty()).then(|| format!("{client}: {}", parts.join(", ")))
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

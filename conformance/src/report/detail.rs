@@ -1,11 +1,12 @@
-//! The parts that the text reports of `run` and `check` share.
+//! The parts of the text report.
 
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{self, Formatter};
 
 use anstyle::{AnsiColor, Style};
 
 use crate::model::{
-    CaseResult, Consequence, Exchange, Finding, Report, Revision, Verdict, grouped,
+    CaseResult, Client, Consequence, Exchange, Finding, Report, Requirement, Revision, Verdict,
+    grouped,
 };
 
 pub(super) const BOLD: Style = Style::new().bold();
@@ -14,41 +15,76 @@ const MAX_EXCHANGES: usize = 12;
 const MAX_REQUEST_CHARS: usize = 100;
 const MAX_IDS_PER_REASON: usize = 3;
 
-pub(super) fn could_not_run(f: &mut Formatter<'_>, why: &str) -> fmt::Result {
-    let style = style(Verdict::Inconclusive);
-    writeln!(f, "\n{style}Could not run:{style:#} {why}.")
+/// Indented entries. Those past `limit` are only counted, at the end of the last line.
+pub(super) fn capped(f: &mut Formatter<'_>, mut entries: Vec<String>, limit: usize) -> fmt::Result {
+    let hidden = entries.len().saturating_sub(limit);
+    entries.truncate(limit);
+    if let Some(last) = entries.last_mut().filter(|_| hidden > 0) {
+        *last += &format!("  {DIM}[-v shows {hidden} more]{DIM:#}");
+    }
+    entries.iter().try_for_each(|it| writeln!(f, "  {it}"))
 }
 
-/// One finding under its rule. `results` are its revisions.
-pub(super) fn write(f: &mut Formatter<'_>, results: &[&CaseResult]) -> fmt::Result {
-    let Some(result) = results.last() else {
+/// What decides whether a finding blocks: its impact for `check`, and its outcome for `run`.
+pub(super) fn label(report: &Report, result: &CaseResult) -> String {
+    let word = match result.impact.filter(|_| report.policy.is_check()) {
+        Some(impact) => impact.to_string(),
+        None => result.outcome.to_string(),
+    };
+    word.to_uppercase()
+}
+
+/// One finding in full, from who it hurts down to its rule. `results` are its revisions.
+pub(super) fn finding(
+    f: &mut Formatter<'_>,
+    report: &Report,
+    results: &[&CaseResult],
+) -> fmt::Result {
+    let Some(
+        result @ CaseResult {
+            finding: Some(finding),
+            consequence: Some(consequence),
+            ..
+        },
+    ) = results.last()
+    else {
         return Ok(());
     };
-    let (label, requirement) = (Label(result.outcome), &result.requirement);
+    let colour = style(match result.blocks {
+        true => Verdict::Fail,
+        false => Verdict::Warn,
+    });
+    let (label, id, revisions) = (label(report, result), result.id, seen_on(results));
     writeln!(
         f,
-        "\n{label} {BOLD}{:48}{BOLD:#}  {} ({})",
-        result.id, requirement.id, requirement.level
+        "\n{colour}{label}{colour:#} {BOLD}{id}{BOLD:#}{DIM}{revisions}{DIM:#}"
     )?;
-    writeln!(f, "  {}", requirement.text)?;
-    writeln!(
-        f,
-        "  {DIM}{}{}{DIM:#}",
-        result.source,
-        seen_on("; seen on ", results)
-    )?;
-    if let Some(Consequence { impact, hurts, .. }) = result.consequence {
-        writeln!(f, "  Impact: {impact}. {hurts}")?;
-    }
-    if let Some(finding) = &result.finding {
-        writeln!(f)?;
-        difference(f, finding)?;
-    }
+    writeln!(f, "  {}\n", who_is_hurt(consequence))?;
+    difference(f, finding)?;
     exchanges(f, &result.exchanges)?;
-    writeln!(f, "\n  rerun: {}", result.rerun)
+    writeln!(f)?;
+    if !consequence.fix.is_empty() {
+        writeln!(f, "  fix:   {}", consequence.fix)?;
+    }
+    let Requirement {
+        id, level, text, ..
+    } = result.requirement;
+    writeln!(f, "  rerun: {}", result.rerun)?;
+    writeln!(
+        f,
+        "  rule:  {text}\n         {DIM}{id} ({level}), {}{DIM:#}",
+        result.source
+    )
 }
 
-pub(super) fn difference(f: &mut Formatter<'_>, finding: &Finding) -> fmt::Result {
+pub(super) fn who_is_hurt(consequence: &Consequence) -> String {
+    match consequence.clients {
+        [] => consequence.hurts.into(),
+        clients => format!("{} [{}]", consequence.hurts, Client::join(clients)),
+    }
+}
+
+fn difference(f: &mut Formatter<'_>, finding: &Finding) -> fmt::Result {
     let Finding {
         subject,
         expected,
@@ -66,8 +102,8 @@ pub(super) fn difference(f: &mut Formatter<'_>, finding: &Finding) -> fmt::Resul
     hints.iter().try_for_each(|hint| writeln!(f, "  {hint}"))
 }
 
-/// `prefix` and the revisions of the results, or nothing if they have none.
-pub(super) fn seen_on(prefix: &str, results: &[&CaseResult]) -> String {
+/// The revisions of the results, or nothing if they have none.
+fn seen_on(results: &[&CaseResult]) -> String {
     let revisions: Vec<_> = results
         .iter()
         .filter_map(|result| result.revision)
@@ -75,13 +111,11 @@ pub(super) fn seen_on(prefix: &str, results: &[&CaseResult]) -> String {
     if revisions.is_empty() {
         return String::new();
     }
-    format!("{prefix}{}", Revision::join(&revisions))
+    format!("  on {}", Revision::join(&revisions))
 }
 
-pub(super) fn skips<'r>(
-    f: &mut Formatter<'_>,
-    results: impl Iterator<Item = &'r CaseResult>,
-) -> fmt::Result {
+pub(super) fn skips(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+    let results = report.cases.iter().filter(|it| it.outcome == Verdict::Skip);
     let groups = grouped(results, CaseResult::headline);
     if !groups.is_empty() {
         writeln!(f, "\n{BOLD}Skipped{BOLD:#}")?;
@@ -119,16 +153,6 @@ pub(super) fn unobserved<'r>(
     Ok(())
 }
 
-pub(super) fn notes(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
-    if !report.notes.is_empty() {
-        writeln!(f)?;
-    }
-    report
-        .notes
-        .iter()
-        .try_for_each(|note| writeln!(f, "{DIM}{note}{DIM:#}"))
-}
-
 pub(super) fn every_case(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     let width = report
         .cases
@@ -136,19 +160,26 @@ pub(super) fn every_case(f: &mut Formatter<'_>, report: &Report) -> fmt::Result 
         .map(|result| result.id.len())
         .max()
         .unwrap_or(0);
+    writeln!(f)?;
     for result in &report.cases {
         let revision = result.revision.map_or("", Revision::as_str);
+        let word = match result.outcome {
+            Verdict::Pass => "ok  ",
+            Verdict::Fail => "FAIL",
+            Verdict::Warn => "WARN",
+            Verdict::Inconclusive => "??? ",
+            Verdict::Skip => "skip",
+        };
+        let (colour, id) = (style(result.outcome), result.id);
         writeln!(
             f,
-            "  {} {:width$}  {DIM}{revision}{DIM:#}",
-            Label(result.outcome),
-            result.id
+            "  {colour}{word}{colour:#} {id:width$}  {DIM}{revision}{DIM:#}"
         )?;
     }
     Ok(())
 }
 
-pub(super) fn exchanges(f: &mut Formatter<'_>, exchanges: &[Exchange]) -> fmt::Result {
+fn exchanges(f: &mut Formatter<'_>, exchanges: &[Exchange]) -> fmt::Result {
     if exchanges.is_empty() {
         return Ok(());
     }
@@ -187,20 +218,5 @@ pub(super) fn style(verdict: Verdict) -> Style {
         Verdict::Fail => AnsiColor::Red.on_default().bold(),
         Verdict::Warn | Verdict::Inconclusive => AnsiColor::Yellow.on_default().bold(),
         Verdict::Skip => DIM,
-    }
-}
-
-pub(super) struct Label(pub(super) Verdict);
-
-impl Display for Label {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let word = match self.0 {
-            Verdict::Pass => "ok  ",
-            Verdict::Fail => "FAIL",
-            Verdict::Warn => "WARN",
-            Verdict::Inconclusive => "??? ",
-            Verdict::Skip => "skip",
-        };
-        write!(f, "{0}{word}{0:#}", style(self.0))
     }
 }

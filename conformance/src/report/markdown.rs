@@ -6,7 +6,7 @@
 use std::fmt::{self, Formatter};
 
 use super::baseline::{Acceptance, acceptances};
-use super::{in_full, problems, verdict};
+use super::{detail, in_full, verdict};
 use crate::model::{CaseResult, Impact, Report, Revision, Summary, Verdict, grouped};
 
 impl Report {
@@ -34,11 +34,14 @@ fn write(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     if let Some(cause) = &report.interruption {
         writeln!(f, "The run was cut short: {}\n", code(cause))?;
     }
-    let tally = if report.policy.is_check() {
-        verdict::tally(report)
-    } else {
-        report.tally()
-    };
+    // The cause of an interruption is not our text, and is above.
+    let sentence = report
+        .interruption
+        .is_none()
+        .then(|| verdict::sentence(report));
+    let words = Vec::from_iter(sentence.into_iter().chain(verdict::reach(report)));
+    writeln!(f, "{}\n", words.join(" "))?;
+    let tally = verdict::tally(report);
     writeln!(
         f,
         "**{tally}** in {:.1} s",
@@ -52,12 +55,15 @@ fn write(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
         let results = report.cases.iter();
         results.filter(move |result| result.outcome == verdict && result.accepted.is_none())
     };
-    if report.policy.is_check() {
-        write_verdict(f, report)?;
-    } else {
-        section(f, "Failures", blocks(problems(with(Verdict::Fail))))?;
-        section(f, "Warnings", blocks(problems(with(Verdict::Warn))))?;
-    }
+    write_findings(f, report)?;
+    let gaps = verdict::gaps(report, true).into_iter();
+    section(
+        f,
+        "Not reached",
+        gaps.map(|gap| format!("- {}", code(&gap))),
+    )?;
+    let notes = report.notes.iter().map(|note| format!("- {}", code(note)));
+    section(f, "Notes", notes)?;
     let stale = report
         .stale
         .iter()
@@ -93,43 +99,29 @@ fn write(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     Ok(())
 }
 
-fn blocks(problems: Vec<Vec<&CaseResult>>) -> impl Iterator<Item = String> {
-    problems
-        .into_iter()
-        .map(|results| block(&in_full(&results)))
-}
-
-/// The findings of `check`, by whether they block.
-fn write_verdict(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
+fn write_findings(f: &mut Formatter<'_>, report: &Report) -> fmt::Result {
     let (blocking, harmless) = verdict::findings(report);
-    section(
-        f,
-        "Asked for, but not run",
-        report
-            .unmet
-            .iter()
-            .map(|unmet| format!("- {}", code(unmet))),
-    )?;
-    let blocking = blocking.iter().map(|results| {
-        let styled = fmt::from_fn(|f| verdict::finding(f, results)).to_string();
-        block(&anstream::adapter::strip_str(styled.trim()).to_string())
-    });
+    let unmet = report.unmet.iter().filter(|_| report.policy.is_check());
+    let unmet = unmet.map(|unmet| format!("- {}", code(unmet)));
+    section(f, "Asked for, but not run", unmet)?;
+    let blocking = blocking
+        .iter()
+        .map(|results| block(&in_full(report, results)));
     section(f, "What blocks", blocking)?;
-    for (impact, title) in [
-        (Impact::Risk, "Risks"),
-        (Impact::Letter, "Against the letter only"),
-    ] {
-        let results = harmless.iter().filter_map(|results| results.last());
-        let lines = results
-            .filter(|result| result.impact == Some(impact))
-            .filter_map(|result| {
-                let hurts = verdict::who_is_hurt(result.consequence.as_ref()?);
-                Some(format!(
-                    "- {}: {hurts} {}",
-                    code(result.id),
-                    code(&result.headline())
-                ))
-            });
+    let harmless = harmless
+        .iter()
+        .filter_map(|results| results.last().copied());
+    let title = |result: &CaseResult| match result.impact {
+        _ if !report.policy.is_check() => "Warnings",
+        Some(Impact::Letter) => "Against the letter only",
+        _ => "Risks",
+    };
+    for (title, results) in grouped(harmless, title) {
+        let lines = results.into_iter().filter_map(|result| {
+            let hurts = detail::who_is_hurt(result.consequence.as_ref()?);
+            let (id, headline) = (code(result.id), code(&result.headline()));
+            Some(format!("- {id}: {hurts} {headline}"))
+        });
         section(f, title, lines)?;
     }
     Ok(())

@@ -12,17 +12,12 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use crate::model::grouped;
-pub use crate::model::{CaseResult, Exchange, Report, StaleEntry, Summary, ToolListCost, Verdict};
+pub use crate::model::{
+    Callable, CaseResult, Coverage, Exchange, Reach, Report, StaleEntry, Summary, ToolListCost,
+    Verdict,
+};
 
 impl Report {
-    /// The summary in words, with what else decides the exit code.
-    fn tally(&self) -> String {
-        match self.stale.len() {
-            0 => self.summary.to_string(),
-            stale => format!("{}, {stale} stale in the baseline", self.summary),
-        }
-    }
-
     /// The report for people, without colour.
     pub fn to_text(&self) -> String {
         anstream::adapter::strip_str(&self.to_styled_text(false)).to_string()
@@ -30,12 +25,7 @@ impl Report {
 
     /// The same with ANSI colours, and with a line for every case if `verbose`.
     pub(crate) fn to_styled_text(&self, verbose: bool) -> String {
-        let write = if self.policy.is_check() {
-            verdict::write
-        } else {
-            text::write
-        };
-        fmt::from_fn(|f| write(f, self, verbose)).to_string()
+        text::render(self, verbose)
     }
 
     pub fn to_json(&self) -> String {
@@ -46,13 +36,20 @@ impl Report {
 
 /// One finding on several revisions is one problem. The worst come first.
 fn problems<'r>(results: impl IntoIterator<Item = &'r CaseResult>) -> Vec<Vec<&'r CaseResult>> {
-    let mut groups = grouped(results, |result| (result.impact, result.id, result.outcome));
+    let mut groups = grouped(results, |result| {
+        let of_a_tool = result.subject.as_ref().map(|tool| (tool, &result.finding));
+        (result.impact, result.id, result.outcome, of_a_tool)
+    });
     groups.sort_by_key(|((impact, ..), _)| Reverse(*impact));
     groups.into_iter().map(|(_, results)| results).collect()
 }
 
 /// One finding as the text report shows it, without colour. `results` are its revisions.
-fn in_full(results: &[&CaseResult]) -> String {
-    let styled = fmt::from_fn(|f| detail::write(f, results)).to_string();
+fn in_full(report: &Report, results: &[&CaseResult]) -> String {
+    let styled = fmt::from_fn(|f| detail::finding(f, report, results)).to_string();
     anstream::adapter::strip_str(styled.trim()).to_string()
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

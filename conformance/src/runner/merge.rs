@@ -10,7 +10,18 @@ pub(super) fn report_each_flaw_once(history: &History, ended: &mut [(Job<'_>, Ro
     let findings = ended
         .iter()
         .filter_map(|(job, round)| Some((*job, round.finding()?.clone())));
-    let findings: Vec<_> = findings.collect();
+    let mut findings: Vec<_> = findings.collect();
+    for (job, round) in ended
+        .iter()
+        .filter(|(job, _)| job.case.requirement.is_for_each_tool)
+    {
+        let parts = round.target.parts.borrow();
+        findings.extend(
+            parts
+                .iter()
+                .filter_map(|it| Some((*job, it.outcome.as_ref().err()?.finding()?.clone()))),
+        );
+    }
     for (job, round) in ended {
         let speaker = |own: &Finding| {
             let mut others = findings

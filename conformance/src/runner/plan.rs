@@ -151,6 +151,9 @@ async fn applies(
         Some(Input::Contract) if config.contract.is_none() => {
             Err(Stop::skip("it needs --contract"))
         }
+        Some(Input::Calls) if !config.calls.are_asked_for() => {
+            Err(Stop::skip("it needs --call-tools"))
+        }
         Some(Input::Snapshot) if config.snapshot.is_none() => {
             Err(Stop::skip("it needs --snapshot"))
         }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::config::{Config, DEFAULT_MAX_WRITES, GrantType};
+use crate::config::{Calls, Config, DEFAULT_MAX_CALLS, DEFAULT_MAX_WRITES, GrantType};
 use crate::engine::{Case, Effect, Runs, Suite, Target};
 use crate::history::Asker;
 use crate::launch::Command;
@@ -60,10 +60,19 @@ pub(super) fn command(suite: &Suite, case: &Case, target: &Target) -> String {
     if config.max_writes != DEFAULT_MAX_WRITES && config.allow_writes {
         words.push(format!("--max-writes {}", config.max_writes));
     }
-    if config.contract.is_some()
-        && uses_the_contract
-        && (may_have_written || case.effect == Effect::Appends)
-    {
+    let writes = may_have_written || case.effect == Effect::Appends;
+    let makes_calls = config.calls.are_asked_for()
+        && (is_whole_run
+            || needs(Input::Calls)
+            || asked_by.is_some_and(|(_, effect)| effect != Effect::Reads));
+    if makes_calls {
+        // Without `--write-tool`, a glob of `--read-tool` could take in a tool that writes.
+        let needs_the_switch = !writes && !config.calls.write_tools.is_empty();
+        words
+            .extend(needs_the_switch.then(|| "--allow-writes --case calls/writes/work".to_owned()));
+        words.extend(calls(&config.calls, own));
+    }
+    if makes_calls || (config.contract.is_some() && uses_the_contract && writes) {
         words.push(format!("--seed {}", config.seed));
     }
     if let Policy::Check { clients, .. } = &config.policy {
@@ -130,6 +139,21 @@ pub(super) fn command(suite: &Suite, case: &Case, target: &Target) -> String {
         words.push("--republish \"$COMMAND\"".into());
     }
     Scrubber::default().line(&words.join(" "))
+}
+
+/// The flags that allow calls. `own` makes the user's words fit to print.
+fn calls(calls: &Calls, own: impl Fn(&str) -> String) -> Vec<String> {
+    let mut words = Vec::from_iter(calls.call_tools.then(|| "--call-tools".to_owned()));
+    for (flag, globs) in calls.globs() {
+        words.extend(globs.iter().map(|glob| format!("{flag} {}", own(glob))));
+    }
+    let values = calls.values.iter();
+    words
+        .extend(values.map(|(name, value)| format!("--value {}", own(&format!("{name}={value}")))));
+    words.extend(
+        (calls.max_calls != DEFAULT_MAX_CALLS).then(|| format!("--max-calls {}", calls.max_calls)),
+    );
+    words
 }
 
 /// The words that reach the server.

@@ -33,6 +33,7 @@ pub(crate) fn empty_report(config: &Config) -> Report {
         notes: Vec::new(),
         policy: config.policy.clone(),
         summary: Summary::default(),
+        coverage: None,
         tool_list: None,
         cases: Vec::new(),
         stale: Vec::new(),
@@ -62,7 +63,10 @@ pub(crate) fn case_result(
     // A subject that was checked several times has the worst of its outcomes.
     parts.sort_by_key(|part| Reverse(severity(&part.outcome)));
     let mut seen = HashSet::new();
-    parts.retain(|part| seen.insert(part.subject.clone()));
+    let stands_alone = |part: &Part| {
+        case.requirement.is_for_each_tool && matches!(part.outcome, Err(Stop::Violation(_)))
+    };
+    parts.retain(|part| seen.insert(part.subject.clone()) || stands_alone(part));
     let result_of_part = |part: Part| CaseResult {
         subject: Some(target.run.scrubber.line(&part.subject)),
         ..result_of(part.outcome, part.exchanges)
@@ -88,6 +92,29 @@ pub(crate) fn case_result(
         parts,
         ..whole
     }
+}
+
+/// Gives each finding about a tool a result of its own. The tools that pass share one.
+pub(super) fn by_tool(whole: CaseResult) -> Vec<CaseResult> {
+    let has_a_finding = |result: &CaseResult| result.finding.is_some();
+    if !whole.requirement.is_for_each_tool
+        || !has_a_finding(&whole)
+        || !whole.parts.iter().any(has_a_finding)
+    {
+        return vec![whole];
+    }
+    let (mut results, others): (Vec<_>, Vec<_>) = whole.parts.into_iter().partition(has_a_finding);
+    let passed = others
+        .iter()
+        .find(|part| part.outcome == Verdict::Pass)
+        .cloned();
+    results.extend(passed.map(|first| CaseResult {
+        subject: None,
+        parts: others,
+        ..first
+    }));
+    results[0].duration_ms = whole.duration_ms;
+    results
 }
 
 fn one_result(

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use super::results::by_tool;
 use super::results::{empty_report, milliseconds};
 use super::{Selection, plan, schedule, unmet};
 use crate::config::Config;
@@ -44,10 +45,18 @@ pub async fn run(config: &Config, suites: &[Suite]) -> Result<Report, UsageError
         Some(_) => report.unmet.clear(),
         None => report.unmet.extend(unmet::find(&run, &selection, &judged)),
     }
+    let are_calls_asked_for = config.calls.are_asked_for();
+    report.coverage = run.reached.coverage(are_calls_asked_for, &run.scrubber);
+    report.unmet.extend(run.reached.unmet(&run.scrubber));
     report.tool_list = run.tool_list.get();
     report.notes = run.connection.notes();
     report.notes.extend(run.notes());
-    report.set_cases(judged.into_iter().map(|judged| judged.result).collect());
+    report.set_cases(
+        judged
+            .into_iter()
+            .flat_map(|judged| by_tool(judged.result))
+            .collect(),
+    );
     report.duration_ms = milliseconds(started.elapsed());
     Ok(report)
 }

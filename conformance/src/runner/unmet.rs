@@ -33,7 +33,8 @@ pub(super) fn find(run: &Run, selection: &Selection<'_>, judged: &[Judged<'_>]) 
     };
 
     if config.allow_writes {
-        let cure = "Name the tools that write in a --contract, and give their token.";
+        let cure =
+            "Name the tools that write in --write-tool or a --contract, and give their token.";
         demand("--allow-writes", cure, &|it| {
             it.job.case.effect == Effect::Appends
         });
@@ -42,6 +43,12 @@ pub(super) fn find(run: &Run, selection: &Selection<'_>, judged: &[Judged<'_>]) 
         let cure = "Uncomment its tables, and let --suite and --case include `contract`.";
         demand("--contract", cure, &|it| {
             it.job.suite.input == Some(Input::Contract)
+        });
+    }
+    if !config.calls.write_tools.is_empty() && config.contract.is_some() {
+        let cure = "The lines on each tool say why.";
+        demand("--write-tool", cure, &|it| {
+            needs(it, Input::Calls) && it.job.case.effect == Effect::Appends
         });
     }
     if config.expect.is_some() {

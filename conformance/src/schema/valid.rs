@@ -336,6 +336,13 @@ pub(super) fn dependencies<'s>(node: &Node<'s>) -> impl Iterator<Item = (&'s Str
         .flatten()
 }
 
+impl Node<'_> {
+    /// Whether `value` keeps to its common keywords. Only a validator knows for sure.
+    pub(crate) fn allows_roughly(&self, value: &Value) -> bool {
+        suits(self, value, FULL_DEPTH)
+    }
+}
+
 /// Whether `value` keeps to the node's common keywords, looking `depth` levels into it.
 pub(super) fn suits(node: &Node<'_>, value: &Value, depth: usize) -> bool {
     let suits_choice = |node: &Node<'_>| {

@@ -3,6 +3,7 @@
 #[macro_use]
 mod table;
 
+mod calls;
 mod checks;
 pub(crate) mod contract;
 mod kernel;
@@ -10,6 +11,7 @@ mod mcp;
 mod oauth;
 pub(crate) mod package;
 
+pub use self::calls::CALLS;
 pub use self::contract::CONTRACT;
 pub use self::kernel::KERNEL;
 pub use self::mcp::MCP;
@@ -18,4 +20,4 @@ pub use self::package::PACKAGE;
 use crate::engine::Suite;
 
 /// Every suite, in the order of the report.
-pub const ALL: &[Suite] = &[MCP, KERNEL, CONTRACT, OAUTH, PACKAGE];
+pub const ALL: &[Suite] = &[MCP, KERNEL, CONTRACT, CALLS, OAUTH, PACKAGE];

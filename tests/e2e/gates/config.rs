@@ -35,7 +35,7 @@ fn a_bare_check_starts_the_server_once_and_also_gates_on_the_snapshot() {
         ),
     );
     job.write("starts", "");
-    job.conform(&["check"]).expect(0, &["Safe to release"]);
+    job.conform(&["check"]).expect(0, &["Nothing blocks"]);
     assert_eq!(job.read("starts").len(), 1);
 
     job.write(

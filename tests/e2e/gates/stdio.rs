@@ -30,7 +30,7 @@ fn every_command_takes_it_and_leaves_no_process_behind() {
     );
     let stdio =
         |words: &[&str]| job.conform(&[words, &["--stdio", &command, "--timeout=60s"]].concat());
-    stdio(&["check", "--revision=2025-11-25"]).expect(0, &["Safe to release"]);
+    stdio(&["check", "--revision=2025-11-25"]).expect(0, &["Nothing blocks"]);
     stdio(&["run", "--case=mcp/tools/list"]).expect(0, &["4 passed"]);
     stdio(&["init"]).expect(0, &["greet"]);
     stdio(&["snapshot", "--output=old.json"]).expect(0, &["tools 2"]);

@@ -32,7 +32,11 @@ pub(super) async fn supervise<T>(
     let cannot_start = |error| Halt::NoServer(format!("cannot start the --spawn command: {error}"));
     let signalled = interruption(config).map_err(cannot_start)?;
     let scrubber = config.scrubber();
-    let mut server = Process::start(&Command::shell(command), &scrubber).map_err(cannot_start)?;
+    let command = config
+        .spawned
+        .clone()
+        .unwrap_or_else(|| Command::shell(command));
+    let mut server = Process::start(&command, &scrubber).map_err(cannot_start)?;
 
     let outcome = tokio::select! {
         code = signalled => Err(Halt::Signal(code)),

@@ -1,5 +1,5 @@
 //! The answers of real tools. The `mcp` suite calls none, so these judge the calls that the
-//! `kernel` suite or a contract makes.
+//! `kernel` suite, the `calls` suite or a contract makes.
 
 use serde_json::Value;
 
@@ -18,17 +18,17 @@ rules! { Call<'_>:
         hurts(breaks(
             "Clients refuse the tool's result, so the call fails.",
             "Build content blocks with the types of an SDK.")),
-        except(&[NULL_MEMBER, EARLY_RESOURCE_LINK]);
+        except(&[NULL_MEMBER, EARLY_RESOURCE_LINK]), for_each_tool();
     "mcp/tools/output-matches-schema" => output_matches_schema,
         must "TOOL-07" on SINCE_06: "A tool that declares `outputSchema` returns `structuredContent` that fits it.",
         hurts(breaks(
             "Clients check the result against `outputSchema`, so the call fails.",
-            "Return `structuredContent` that fits the schema, or drop the schema."));
+            "Return `structuredContent` that fits the schema, or drop the schema.")), for_each_tool();
     "mcp/tools/structured-content-object" => structured_content_object,
         must "TOOL-06" on FROM_06_TO_11: "`structuredContent` is an object.",
         hurts(breaks(
             "Clients refuse the tool's result, so the call fails.",
-            "Wrap the value in an object."));
+            "Wrap the value in an object.")), for_each_tool();
     "mcp/tools/structured-content-as-text" => structured_content_as_text,
         should "TOOL-08" on SINCE_06: "A result with `structuredContent` has a text block too, for clients that read only that.",
         hurts(risk(&[],

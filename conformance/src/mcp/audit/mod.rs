@@ -98,7 +98,8 @@ pub(crate) async fn inspect_call(
     let call = calls::Call::new(target, target.revision(), tool, request, answer).await;
     for (case, rule) in calls::CASES.iter().zip(calls::RULES) {
         let observations = &target.run.history().observations;
-        observations.add(
+        observations.add_for(
+            Some(&answer.tool),
             (case.id, Some(target.revision())),
             rule(&call),
             target.asker,

@@ -1,6 +1,8 @@
 //! The body of every case that only reports what the history holds.
 
-use crate::engine::Target;
+use std::collections::HashSet;
+
+use crate::engine::{Part, Target};
 use crate::history::Asker;
 use crate::model::{Outcome, Revision, Stop, worst};
 
@@ -17,5 +19,14 @@ pub(crate) fn observed(target: &Target, revision: Option<Revision>) -> Outcome {
         }));
     };
     target.record(first.exchanges.iter().cloned());
+    let mut tools = HashSet::new();
+    let parts = seen.iter().filter_map(|it| {
+        Some(Part {
+            subject: it.tool.clone().filter(|tool| tools.insert(tool.clone()))?,
+            outcome: it.outcome.clone(),
+            exchanges: it.exchanges.clone(),
+        })
+    });
+    target.parts.borrow_mut().extend(parts);
     worst(seen.into_iter().map(|it| it.outcome))
 }

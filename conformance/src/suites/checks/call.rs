@@ -21,6 +21,14 @@ pub(crate) enum Caller {
 }
 
 impl Caller {
+    /// The write token for a write, if one was given.
+    pub(crate) fn for_a_call(target: &Target, writes: bool) -> Self {
+        match writes && target.config().write_token.is_some() {
+            true => Self::Holder(Token::Write),
+            false => Self::Main,
+        }
+    }
+
     pub(crate) fn token(self, target: &Target) -> Token {
         match self {
             Self::Holder(token) => token,

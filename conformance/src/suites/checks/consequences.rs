@@ -1,7 +1,17 @@
 //! Who is hurt when a server breaks the promises that a kernel or a contract makes.
 
-use crate::model::{Consequence, Exception, harm};
+use crate::model::{Consequence, Evidence, Exception, breaks, harm};
 
+pub(crate) const CRASHED: Exception = Exception::new(
+    "an ordinary call crashes",
+    Consequence {
+        evidence: Evidence::Exchange,
+        ..breaks(
+            "An ordinary call crashes in the server's own code.",
+            "Make the call shown, and mend what throws.",
+        )
+    },
+);
 pub(crate) const WRONG_CALLER: Consequence = harm(
     "A caller is not turned away as promised, and may get at what is not theirs.",
     "Check the token and its scope before anything else is done.",

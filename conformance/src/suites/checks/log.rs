@@ -44,12 +44,6 @@ impl Log {
         self.once_it_shows(target, &[marker]).await
     }
 
-    pub(crate) async fn shows_a_write(&self, target: &Target) -> Outcome {
-        let marker = target.marker();
-        self.entry(&marker).send(target).await?.success()?;
-        self.once_it_shows(target, &[marker]).await.map(drop)
-    }
-
     pub(crate) async fn leaves_no_trace(
         &self,
         target: &Target,

@@ -1,8 +1,14 @@
-//! The checks that the `kernel` suite and users' contracts share.
+//! The checks that the `kernel`, `contract` and `calls` suites share.
 
 mod call;
 pub(crate) mod consequences;
+pub(crate) mod crashes;
+pub(crate) mod errors;
 mod log;
+pub(crate) mod names;
+pub(crate) mod regression;
+pub(crate) mod secrets;
+pub(crate) mod sizes;
 
 pub(crate) use self::call::{Call, Caller, expect_denied};
 pub(crate) use self::log::{Log, RefusedWrite};

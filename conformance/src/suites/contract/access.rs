@@ -9,9 +9,10 @@ use super::tools::{
 use crate::config::contract::{ReadTool, WriteTool};
 use crate::engine::Target;
 use crate::mcp::Feature;
-use crate::model::{Outcome, Prerequisite, Stop, nearest, worst};
+use crate::model::{Except, Outcome, Prerequisite, Stop, nearest, worst};
 use crate::secret::Token;
-use crate::suites::checks::consequences::{LET_IN, WRONG_CALLER};
+use crate::suites::checks::consequences::{CRASHED, LET_IN, WRONG_CALLER};
+use crate::suites::checks::crashes::{expect_no_crash, refuses_a_guess};
 use crate::suites::checks::{Call, Caller, Log, RefusedWrite, expect_denied};
 
 cases! {
@@ -19,7 +20,8 @@ cases! {
     "contract/tools/listed" => listed,
         must "T1": "Each tool in the contract is listed for its token.";
     "contract/auth/allowed-reads" => each_read("read tool", allowed_reads),
-        must "T1": "Each read tool works with each token that may call it.";
+        must "T1": "Each read tool works with each token that may call it.",
+        except(&[CRASHED]);
     "contract/auth/denied-reads" => each_read("read tool with `tokens`", denied_reads),
         must "A3": "A read tool refuses whoever holds none of its tokens.",
         hurts(WRONG_CALLER),
@@ -106,11 +108,13 @@ async fn allowed(target: &Target, tool: &ReadTool, call: Call) -> Outcome {
         .map(|token| call.clone().by(Caller::Holder(*token)));
     let mut outcomes = Vec::new();
     for call in holders.chain(tool.tokens.is_empty().then(|| call.clone())) {
-        outcomes.push(
-            call.send(target)
-                .await
-                .and_then(|answer| answer.success().map(drop)),
-        );
+        outcomes.push(call.send(target).await.and_then(|answer| {
+            expect_no_crash(&answer).under(CRASHED)?;
+            match answer.is_refusal() && tool.tokens.is_empty() {
+                true => Err(refuses_a_guess(&answer)),
+                false => answer.success().map(drop),
+            }
+        }));
     }
     worst(outcomes)
 }

@@ -10,6 +10,8 @@ use crate::config::contract::{AnswerPath, Example, fill_marker};
 use crate::engine::Target;
 use crate::mcp::ToolAnswer;
 use crate::model::{Consequence, Outcome, Prerequisite, Stop, expect, harm, worst};
+use crate::suites::checks::crashes::expect_no_crash;
+use crate::suites::checks::secrets::Secrets;
 use crate::suites::checks::{Call, Caller};
 use crate::transport::kind_of;
 
@@ -111,6 +113,16 @@ fn expect_in_time(example: &Example, time: Duration) -> Outcome {
 }
 
 fn expect_answer(target: &Target, example: &Example, answer: &ToolAnswer, marker: &str) -> Outcome {
+    expect_no_crash(answer)?;
+    let secrets = Secrets::of(target.config(), |_| false);
+    if let Some(name) = secrets.find_in(&Data::of(answer).text) {
+        let subject = format!("the answer of {}", answer.tool);
+        return Err(Stop::violation(
+            subject,
+            "no secret",
+            format!("the value of {name}"),
+        ));
+    }
     match example.error {
         true => answer.expect_refusal()?,
         false => drop(answer.success()?),

@@ -7,7 +7,6 @@ mod answers;
 mod draft;
 mod entity;
 mod examples;
-mod names;
 mod reads;
 mod text;
 mod tools;

@@ -117,6 +117,10 @@ pub(super) async fn timed(
     });
     if let Ok(answer) = &answer {
         audit::inspect_call(target, &listed, &request, answer).await;
+        target
+            .run
+            .reached
+            .call(&call.tool, answer.success().is_ok());
     }
     Ok((answer, time))
 }

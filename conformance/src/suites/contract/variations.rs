@@ -13,6 +13,7 @@ use crate::model::{
 };
 use crate::schema::{Maker, Node, Style};
 use crate::suites::checks::Call;
+use crate::suites::checks::crashes::expect_no_crash;
 use crate::transport::Trouble;
 
 const MAX_VALUES: usize = 100;
@@ -23,7 +24,7 @@ const OFFERED_AND_REFUSED: Exception = Exception::new(
     "a value that the schema names, as a bound or a choice, gets an error",
     risk(
         &[],
-        "A model that picks a value which the schema offers gets an error. SDKs report a tool's crash this way too.",
+        "A model that picks a value which the schema offers gets an error.",
         "Handle the value, or take it out of the schema.",
     ),
 )
@@ -110,6 +111,9 @@ async fn survives(target: &Target, call: &Call, argument: &str, is_named: bool) 
         }
         answer => answer?,
     };
+    if is_named {
+        expect_no_crash(&answer).map_err(|stop| stop.about(&subject))?;
+    }
     let reply = &answer.reply;
     // Some servers say "not found" with an internal error, so that counts only for a named value.
     let is_a_crash = reply.status >= 500

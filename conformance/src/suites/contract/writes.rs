@@ -11,6 +11,7 @@ use crate::engine::Target;
 use crate::model::{Exception, Outcome, Prerequisite, Stop, all, expect, harm, risk, skip_unless};
 use crate::schema::{Invalid, Schema, has_marker, replace_marker};
 use crate::suites::checks::consequences::{BAD_WRITE, LOST_WRITE};
+use crate::suites::checks::crashes::{expect_no_crash, refuses_a_guess};
 use crate::suites::checks::{Call, Log, RefusedWrite};
 
 /// Invalid writes go back into the run's budget a batch at a time, once shown not to be stored.
@@ -66,7 +67,14 @@ async fn no_trace(target: &Target, _: &WriteTool, log: &Log) -> Outcome {
 }
 
 async fn seen(target: &Target, _: &WriteTool, log: &Log) -> Outcome {
-    log.shows_a_write(target).await
+    let marker = target.marker();
+    let answer = log.entry(&marker).send(target).await?;
+    expect_no_crash(&answer)?;
+    if answer.is_refusal() {
+        return Err(refuses_a_guess(&answer));
+    }
+    answer.success()?;
+    log.once_it_shows(target, &[marker]).await.map(drop)
 }
 
 async fn concurrent(target: &Target, _: &WriteTool, log: &Log) -> Outcome {

@@ -9,10 +9,12 @@ use super::probe::{control, ordinary, send_modified};
 use crate::connection::Crash;
 use crate::engine::Target;
 
+use crate::model::severity;
 use crate::model::{
     Client, Except, Exception, NOBODY, Outcome, Prerequisite, Stop, breaks, expect, harm, risk,
     worst,
 };
+use crate::suites::checks::regression::with_a_regression_test;
 use crate::suites::contract::known_reads;
 use crate::transport::{Conduct, Misframing, Request, TIME_TO_EXIT, Trouble};
 
@@ -78,7 +80,7 @@ cases! { Reads:
         hurts(harm(
             "The server dies, and its user has no tools until they restart the client.",
             "Catch the error for each request, and answer with a JSON-RPC error.")),
-        except(&[INVALID_INPUT]);
+        except(&[INVALID_INPUT]), for_each_tool();
 }
 
 fn conduct(target: &Target) -> Conduct {
@@ -269,12 +271,44 @@ async fn keeps_running(target: &Target) -> Outcome {
             .note(format!("At {request}, {exit}. That did not happen again."));
         crashes.retain(|it| it.is_explained);
     }
-    let is_harmless = |crash: &Crash| crash.is_explained && crash.entry.request.is_invalid;
-    let Some(crash) = crashes.iter().min_by_key(|it| is_harmless(it)) else {
+    let is_a_call =
+        |it: &Crash| it.entry.request.rpc_method() == "tools/call" && !it.entry.request.is_invalid;
+    let mut outcomes = Vec::new();
+    for crash in &crashes {
+        let request = &crash.entry.request;
+        let call = &request.message()["params"];
+        let tool = call["name"].as_str().filter(|_| is_a_call(crash));
+        let report = async |target: &Target| {
+            let stop = died(target, crash);
+            Err(match tool {
+                Some(tool) => {
+                    with_a_regression_test(stop, tool, &call["arguments"], false, request.is_write)
+                }
+                None => stop,
+            })
+        };
+        let (quiet, subject) = (target.unrecorded(), tool.unwrap_or(request.rpc_method()));
+        // Each tool that kills it is a finding of its own, which a baseline can name.
+        outcomes.push(match crashes.iter().any(is_a_call) {
+            true => (target.about(subject, report).await, Vec::new()),
+            false => (report(&quiet).await, quiet.shown.take()),
+        });
+    }
+    // The first of the worst.
+    let Some((outcome, exchanges)) = outcomes
+        .into_iter()
+        .rev()
+        .max_by_key(|(it, _)| severity(it))
+    else {
         return Ok(());
     };
+    target.record(exchanges);
+    outcome
+}
+
+fn died(target: &Target, crash: &Crash) -> Stop {
     let Trouble::Exited { how, output } = &crash.exit else {
-        return Err(crash.exit.clone().into());
+        return crash.exit.clone().into();
     };
     target.record(
         [&crash.entry.lines]
@@ -291,5 +325,8 @@ async fn keeps_running(target: &Target) -> Outcome {
     let stop = lines
         .iter()
         .fold(stop, |stop, line| stop.hint(format!("| {line}")));
-    Err(stop).under_if(is_harmless(crash), INVALID_INPUT)
+    match crash.is_explained && crash.entry.request.is_invalid {
+        true => stop.under(INVALID_INPUT),
+        false => stop,
+    }
 }

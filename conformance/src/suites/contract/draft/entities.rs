@@ -9,7 +9,7 @@ use super::samples::{self, UNKNOWN, has_an_unknown, is_free_text};
 use super::tables::names_another_thing;
 use super::tool::{Tool, Verb};
 use crate::schema::Node;
-use crate::suites::contract::names::{ends_in_any, is_a_cursor, is_a_next_cursor, words};
+use crate::suites::checks::names::{ends_in_any, is_a_cursor, is_a_next_cursor, words};
 
 /// Returns the tools that the entities have taken.
 pub(super) fn propose<'t>(

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::samples;
 use super::tool::{Tool, Verb};
 use crate::schema::Node;
-use crate::suites::contract::names::{ends_in_any, words};
+use crate::suites::checks::names::{ends_in_any, words};
 
 /// The tools of one kind of thing.
 pub(super) struct Family<'t> {

@@ -1,15 +1,15 @@
 //! The text of a draft, in which `#` hides what should work and `##` what needs a person.
 
-use serde_json::Value;
-
 use crate::secret::Scrubber;
+pub(super) use crate::suites::checks::regression::{inline, key, table};
 
 const PREAMBLE: &str = "\
 ## A contract for `mcp-conform check URL --contract FILE`, guessed from the tools' names and schemas.
+## It has only what `check --call-tools` cannot find out: entities, tokens, lookups and hashes.
 ##
 ## No tool is called until you remove the one # before its lines. Check each guess first: a [read]
-## tool or a [[call]] is called in every run, so it must change nothing. An [entity] or a [write]
-## tool is called only with --allow-writes. Lines after two # are remarks, or need you to finish them.
+## tool is called in every run, so it must change nothing. An [entity] or a [write] tool is called
+## only with --allow-writes. Lines after two # are remarks, or need you to finish them.
 version = 1
 ";
 
@@ -85,50 +85,5 @@ impl<'s> Page<'s> {
 
     fn line(&mut self, mark: &str, line: &str) {
         self.text += &format!("{mark} {}\n", self.scrubber.line(line));
-    }
-}
-
-/// A value as TOML on one line. TOML has no null, so those are left out.
-pub(super) fn inline(value: &Value) -> String {
-    match value {
-        Value::Array(items) => {
-            let items: Vec<_> = items
-                .iter()
-                .filter(|it| !it.is_null())
-                .map(inline)
-                .collect();
-            format!("[{}]", items.join(", "))
-        }
-        Value::Object(members) => table(
-            members
-                .iter()
-                .map(|(name, member)| (name.as_str(), member.clone())),
-        ),
-        // TOML has no integer above these.
-        Value::Number(number) if !number.is_i64() && number.is_u64() => format!("{number}.0"),
-        // JSON's strings, numbers and booleans are TOML's too.
-        scalar => scalar.to_string(),
-    }
-}
-
-/// An inline table with its members in the order given.
-pub(super) fn table<'n>(members: impl IntoIterator<Item = (&'n str, Value)>) -> String {
-    let members = members.into_iter().filter(|(_, member)| !member.is_null());
-    let members: Vec<_> = members
-        .map(|(name, member)| format!("{} = {}", key(name), inline(&member)))
-        .collect();
-    if members.is_empty() {
-        "{}".into()
-    } else {
-        format!("{{ {} }}", members.join(", "))
-    }
-}
-
-pub(super) fn key(name: &str) -> String {
-    let is_bare = |it: char| it.is_ascii_alphanumeric() || matches!(it, '_' | '-');
-    if !name.is_empty() && name.chars().all(is_bare) {
-        name.to_owned()
-    } else {
-        Value::from(name).to_string()
     }
 }

@@ -1,21 +1,13 @@
 //! Values for arguments, where the schema suggests one.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde_json::Value;
 
-use super::tool::{Tool, Verb};
+use super::tool::Tool;
 use crate::schema::{Maker, Node, Style};
-use crate::suites::contract::names::{ends_in_any, has_any};
+use crate::suites::checks::names::ends_in_any;
 
 /// Stands where only the user knows a value.
 pub(super) const UNKNOWN: &str = "a value that exists";
-
-static QUOTED_EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)(?:e\.g\.|example|such as)[,:]? +['"`]([^'"`]{1,80})['"`]"#)
-        .expect("the pattern is valid")
-});
 
 /// The last words of arguments that name something which has to exist.
 const REFERENCES: [&str; 14] = [
@@ -82,28 +74,6 @@ pub(super) fn suggested(name: &str, schema: &Node<'_>) -> Option<Value> {
 
 fn usual() -> Maker {
     Maker::new(Style::Usual, 0, UNKNOWN)
-}
-
-/// The required arguments of a read, with [`UNKNOWN`] where there is nothing to go by.
-pub(super) fn for_a_read(tool: &Tool) -> Value {
-    let text = |name: &str, schema: &Node<'_>| {
-        let is_a_search = tool.verb == Verb::Search
-            && has_any(name, &["query", "q", "term", "keyword", "text", "search"]);
-        let is_prose = tool.verb == Verb::Unknown && ends_in_any(name, &["message", "text"]);
-        let description = schema.keyword("description").as_str().unwrap_or_default();
-        // An example of a key shows its form, and need not exist.
-        let is_a_key =
-            is_a_reference(name) || ends_in_any(name, &["name", "key", "slug", "title", "url"]);
-        let quoted = QUOTED_EXAMPLE.captures(description).filter(|_| !is_a_key);
-        let example = quoted.map(|found| found[1].to_owned());
-        example
-            .or((is_a_search || is_prose).then(|| "example".into()))
-            .unwrap_or(UNKNOWN.into())
-            .into()
-    };
-    required(tool, &mut |name, schema| {
-        suggested(name, schema).unwrap_or_else(|| text(name, schema))
-    })
 }
 
 /// The least value for the argument `name`, with what `leaf` gives for each part of it.

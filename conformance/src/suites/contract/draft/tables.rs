@@ -1,94 +1,98 @@
-//! Proposes `[read]`, `[write]` and `[[call]]` tables.
+//! Proposes `[read]` and `[write]` tables.
 
-use serde_json::Value;
-
-use super::page::{Block, Page, inline, key};
+use super::page::{Block, Page, inline, key, table};
+use super::paths::shallowest;
 use super::samples::{self, UNKNOWN, has_an_unknown, is_free_text};
 use super::tool::{Tool, Verb};
 use crate::config::contract::MARKER;
 use crate::schema::Node;
 use crate::secret::Token;
-use crate::suites::contract::names::{ends_in_any, is_a_cursor, words};
+use crate::suites::checks::names::{ends_in_any, is_a_cursor, words};
 
 const MARKER_LENGTH: usize = 24;
 
 /// `in_entities` are the tools that an entity has taken.
 pub(super) fn propose(page: &mut Page<'_>, tools: &[Tool], in_entities: &[&str]) {
     let is_free = |tool: &&Tool| !in_entities.contains(&tool.name.as_str());
-    let mut left_out = Vec::new();
-    for tool in tools {
-        if tool.reads() {
-            if is_free(&tool) || can_be_called(tool) {
-                page.add(&read(tool));
-            }
-        } else if is_free(&tool) && tool.is(Verb::Create) {
-            page.add(&write(tool, tools));
-        } else if is_free(&tool) {
-            left_out.push(tool.name.as_str());
+    let (writers, others): (Vec<_>, Vec<_>) =
+        tools.iter().filter(is_free).partition(|it| it.appends());
+    let listers = Vec::from_iter(
+        writers
+            .iter()
+            .filter_map(|it| Some(&lister(it, tools)?.name)),
+    );
+    for tool in writers {
+        page.add(&write(tool, tools));
+    }
+    for tool in tools.iter().filter(|tool| tool.reads()) {
+        let (block, promises) = read(tool, is_free(&tool));
+        if promises || listers.contains(&&tool.name) {
+            page.add(&block);
         }
     }
-    let callable = || tools.iter().filter(|tool| can_be_called(tool));
-    let with_arguments = callable().find(|tool| tool.input().required().next().is_some());
-    if let Some(tool) = with_arguments.or(callable().next()) {
-        page.add(&call(tool));
-    }
+    let left_out = others.iter().filter(|tool| !tool.reads());
     page.list(
-        "Left out, since they may change things. A [[call]] with `writes = true` can try one:",
-        &left_out,
+        "Left out, since they may change what is there. `check --write-tool NAME` can try them:",
+        &Vec::from_iter(left_out.map(|tool| tool.name.as_str())),
     );
 }
 
-fn can_be_called(tool: &Tool) -> bool {
-    tool.reads() && !has_an_unknown(&samples::for_a_read(tool))
-}
-
-fn read(tool: &Tool) -> Block {
+/// Its table, and whether that promises anything which calls could not show by themselves.
+fn read(tool: &Tool, is_in_no_entity: bool) -> (Block, bool) {
     let mut block = Block::headed(format!("[read.{}]", key(&tool.name)));
     set_tokens(&mut block, &tool.tokens);
-    let arguments = samples::for_a_read(tool);
     let required: Vec<_> = tool.input().required().collect();
     if !required.is_empty() {
+        let arguments = samples::required(tool, &mut |_, _| UNKNOWN.into());
         block.set("arguments", &inline(&arguments));
-    }
-    if has_an_unknown(&arguments) {
         block
             .obstacles
             .push(format!("only you know what to put for \"{UNKNOWN}\"."));
     }
     // A search, or a read of several keys, answers with nothing where a lookup fails.
-    if let [(name, ref schema)] = required[..]
-        && tool.verb == Verb::Get
-        && !schema.is("array")
-        && arguments[name] == UNKNOWN
-        && ends_in_any(
-            name,
-            &["id", "uuid", "key", "name", "title", "slug", "path"],
-        )
-    {
+    let lookup = match &required[..] {
+        [(name, schema)] if tool.verb == Verb::Get && is_in_no_entity && !schema.is("array") => {
+            Some(*name).filter(|name| {
+                ends_in_any(
+                    name,
+                    &["id", "uuid", "key", "name", "title", "slug", "path"],
+                )
+            })
+        }
+        _ => None,
+    };
+    if let Some(name) = lookup {
         block.set("lookup", &inline(&name.into()));
     }
-    let has_edges = |(name, schema): &(&str, Node<'_>)| {
-        let is_bounded = schema.bounds().iter().all(Option::is_some)
-            && !samples::is_a_reference(name)
-            && !is_a_cursor(name);
-        schema.listed().len() > 1 || is_bounded
+    let text_named = |wanted: &[&str]| {
+        shallowest(&tool.output(), false, |name, schema| {
+            ends_in_any(name, wanted) && schema.is("string")
+        })
     };
-    let varied: Value = tool
-        .input()
-        .properties()
-        .filter(has_edges)
-        .map(|(name, _)| name)
-        .collect();
-    match (varied.get(0), tool.says_it_only_reads()) {
-        (None, _) => {}
-        (_, true) => block.set("vary", &inline(&varied)),
-        (_, false) => block.suggest(
-            "vary",
-            &inline(&varied),
-            "if no value of these makes it write",
-        ),
+    let hash = text_named(&["hash", "sha", "sha256", "checksum", "digest"])
+        .zip(text_named(&["content", "text", "body"]));
+    if let Some((field, of)) = &hash {
+        let paths = table([("field", field.as_str().into()), ("of", of.as_str().into())]);
+        block.suggest("hash", &paths, "if that is its SHA-256");
     }
-    block
+    let has_tokens = !tool.tokens.is_empty() && required.is_empty();
+    (block, has_tokens || lookup.is_some() || hash.is_some())
+}
+
+/// The tool that lists what `tool` stores.
+fn lister<'t>(tool: &Tool, tools: &'t [Tool]) -> Option<&'t Tool> {
+    let lists_it = |other: &&Tool| {
+        let is_a_list =
+            other.verb == Verb::List || other.output().properties().any(|(_, it)| it.is("array"));
+        other.reads()
+            && is_a_list
+            && other.is_about(tool)
+            && other.input().required().next().is_none()
+    };
+    tools
+        .iter()
+        .filter(lists_it)
+        .min_by_key(|other| other.verb != Verb::List)
 }
 
 fn write(tool: &Tool, tools: &[Tool]) -> Block {
@@ -125,13 +129,7 @@ fn write(tool: &Tool, tools: &[Tool]) -> Block {
             "no argument seems to take any text, as {MARKER} needs."
         ));
     }
-    let lists_it = |other: &&Tool| {
-        other.is_about(tool) && can_be_called(other) && other.input().required().next().is_none()
-    };
-    let lister = tools
-        .iter()
-        .filter(lists_it)
-        .min_by_key(|other| other.verb != Verb::List);
+    let lister = lister(tool, tools);
     block.set(
         "seen_in",
         &inline(&lister.map_or("a read tool", |it| &it.name).into()),
@@ -164,25 +162,6 @@ pub(super) fn names_another_thing(argument: &str, tool: &Tool, tools: &[Tool]) -
         .filter(|other| other.is(Verb::Create) && other.noun != tool.noun);
     let mut nouns = others.filter_map(|other| other.noun.last());
     nouns.any(|noun| matches!(&words[..], [first, last] if first == noun && ["name", "key", "title"].contains(&last.as_str())))
-}
-
-fn call(tool: &Tool) -> Block {
-    let mut block = Block::headed("[[call]]".into());
-    block.set("tool", &inline(&tool.name.as_str().into()));
-    if tool.input().required().next().is_some() {
-        block.set("arguments", &inline(&samples::for_a_read(tool)));
-    }
-    let mut members = tool.output().properties();
-    match members.find(|(_, member)| !member.is("array") && !member.is("object")) {
-        Some((name, _)) => block.suggest(
-            "expect",
-            &format!("{{ {} = \"\" }}", key(name)),
-            "the value that it should have",
-        ),
-        None => block.suggest("contains", "\"\"", "some text that the answer should have"),
-    }
-    block.suggest("within", "\"2s\"", "if it has to be quick");
-    block
 }
 
 fn set_tokens(block: &mut Block, tokens: &[Token]) {

@@ -117,6 +117,26 @@ fn tools_with_no_output_schema_get_no_paths_and_say_so() {
 }
 
 #[test]
+fn a_setter_is_no_append_and_no_argument_of_a_read_is_guessed() {
+    let text = || json!({"text": "string"});
+    let draft = draft_of(&[
+        ("add_settings", text(), json!(null)),
+        ("list_settings", json!({}), json!(null)),
+        ("save_plan", text(), json!(null)),
+        ("list_plans", json!({}), json!(null)),
+        ("search_plans", json!({"query": "string"}), json!(null)),
+        (
+            "read_about",
+            json!({}),
+            json!({"content": "string", "sha256": "string"}),
+        ),
+    ]);
+    let tables = Vec::from_iter(draft.lines().filter(|line| line.contains("# [")));
+    assert_eq!(tables, ["# [read.read_about]"]);
+    assert!(draft.contains(r#"## hash = { field = "sha256", of = "content" }"#));
+}
+
+#[test]
 fn any_name_or_schema_gives_a_draft_that_loads() {
     let odd = "a\"b\n[c]\u{7f}\u{2028}{d}";
     let circular = json!({"$ref": "#"});

@@ -4,59 +4,8 @@ use serde_json::Value;
 
 use crate::schema::Node;
 use crate::secret::Token;
-use crate::suites::contract::names::words;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Verb {
-    Get,
-    List,
-    Search,
-    Create,
-    Update,
-    Delete,
-    /// It sets something going, which may take long or reach the outside world.
-    Act,
-    Unknown,
-}
-
-const VERBS: [(Verb, &[&str]); 7] = [
-    (
-        Verb::Get,
-        &[
-            "get", "read", "open", "fetch", "show", "view", "describe", "load", "retrieve",
-            "lookup", "recall",
-        ],
-    ),
-    (Verb::List, &["list", "my", "all", "browse"]),
-    (Verb::Search, &["search", "find", "query", "filter"]),
-    (
-        Verb::Create,
-        &[
-            "create", "add", "save", "new", "store", "insert", "append", "put", "write",
-            "remember", "upsert", "make", "record",
-        ],
-    ),
-    (
-        Verb::Update,
-        &[
-            "update", "edit", "change", "modify", "set", "rename", "patch", "replace",
-        ],
-    ),
-    (
-        Verb::Delete,
-        &[
-            "delete", "remove", "forget", "drop", "destroy", "erase", "clear", "purge", "reset",
-        ],
-    ),
-    (
-        Verb::Act,
-        &[
-            "run", "trigger", "start", "stop", "execute", "send", "wait", "sleep", "toggle",
-            "simulate", "sample", "elicit",
-        ],
-    ),
-];
-const FILLERS: [&str; 8] = ["by", "id", "a", "the", "one", "my", "all", "new"];
+pub(super) use crate::suites::checks::names::Verb;
+use crate::suites::checks::names::{Name, has_any, words};
 
 pub(super) struct Tool {
     pub(super) name: String,
@@ -71,33 +20,7 @@ pub(super) struct Tool {
 impl Tool {
     pub(super) fn new(definition: &Value) -> Option<Self> {
         let name = definition["name"].as_str()?.to_owned();
-        let mut noun = words(&name);
-        let verb_of = |word: &String| {
-            VERBS
-                .iter()
-                .find(|(_, all)| all.contains(&word.as_str()))
-                .map(|(verb, _)| *verb)
-        };
-        let verbs: Vec<_> = noun
-            .iter()
-            .enumerate()
-            .filter_map(|(at, word)| Some((at, verb_of(word)?)))
-            .collect();
-        // As in `get_or_create_user` and `list_delete`, where the one that changes things counts.
-        let is_twofold = noun.iter().any(|word| word == "or" || word == "and")
-            || verbs
-                .first()
-                .is_some_and(|(at, verb)| *verb == Verb::List && *at + 2 == noun.len());
-        let changing = verbs.iter().find(|(_, verb)| {
-            is_twofold && matches!(verb, Verb::Create | Verb::Update | Verb::Delete)
-        });
-        let (at, verb) = changing
-            .or(verbs.first())
-            .map_or((None, Verb::Unknown), |(at, verb)| (Some(*at), *verb));
-        if let Some(at) = at {
-            noun.remove(at);
-        }
-        noun.retain(|word| !FILLERS.contains(&word.as_str()));
+        let Name { verb, noun } = Name::new(&name);
         Some(Self {
             name,
             verb,
@@ -134,6 +57,19 @@ impl Tool {
 
     pub(super) fn is(&self, verb: Verb) -> bool {
         self.verb == verb && !self.says_it_only_reads()
+    }
+
+    /// Whether each call adds an entry. A tool that saves or writes may replace what was there.
+    pub(super) fn appends(&self) -> bool {
+        let description = self.definition["description"].as_str().unwrap_or_default();
+        self.is(Verb::Create)
+            && has_any(
+                &self.name,
+                &[
+                    "add", "append", "create", "new", "insert", "record", "remember",
+                ],
+            )
+            && !has_any(description, &["overwrite", "replace", "upsert"])
     }
 
     /// Whether it is about the same things as `other`, by its name or by a member of its answer.

@@ -13,8 +13,8 @@ use crate::config::contract::{ID, List, Next};
 use crate::mcp::ToolAnswer;
 use crate::model::{Outcome, Stop};
 use crate::schema::Node;
+use crate::suites::checks::names;
 use crate::suites::contract::answers::{Data, is_a_usual_page_size, plain};
-use crate::suites::contract::names;
 
 const MAX_PAGES: usize = 500;
 /// How many items that others have added meanwhile are looked at.

@@ -15,6 +15,7 @@ use crate::mcp::ToolAnswer;
 use crate::model::{Outcome, Stop};
 use crate::schema::Style;
 use crate::suites::checks::Call;
+use crate::suites::checks::crashes::{expect_no_crash, refuses_a_guess};
 use crate::suites::contract::answers::Data;
 
 /// After so many, the server is not taking writes, and each further one may cost a `--timeout`.
@@ -338,12 +339,7 @@ impl Player<'_, '_> {
         };
         let (tool, summary) = (&sent.call.tool, answer.reply.summary());
         let rule = match sent.op.action {
-            Action::Create(..) if !self.ledger.tried.contains(&Rule::ReadBack) => {
-                let reason = format!(
-                    "{tool} refuses the contract's arguments ({summary}). --show-content shows why"
-                );
-                return Err(Stop::inconclusive(reason).into());
-            }
+            Action::Create(..) if !self.ledger.tried.contains(&Rule::ReadBack) => Rule::ReadBack,
             Action::Update(..)
                 if sent.is_on_a_live_thing && !self.ledger.tried.contains(&Rule::Update) =>
             {
@@ -352,10 +348,14 @@ impl Player<'_, '_> {
             Action::Delete(_) if sent.is_on_a_live_thing => Rule::Delete,
             _ => return Ok(()),
         };
-        for_good(
-            rule,
-            slot,
-            Stop::violation(format!("{tool} of {}", name_of(slot)), "a success", summary),
-        )
+        let subject = format!("{tool} of {}", name_of(slot));
+        match expect_no_crash(answer) {
+            Err(crash) => for_good(rule, slot, crash.about(subject)),
+            // A delete takes only the id, which is no guess.
+            Ok(()) if rule == Rule::Delete => {
+                for_good(rule, slot, Stop::violation(subject, "a success", summary))
+            }
+            Ok(()) => Err(refuses_a_guess(answer).into()),
+        }
     }
 }

@@ -6,7 +6,7 @@ mod results;
 use self::definitions::*;
 use self::results::*;
 use crate::model::StatedBy::{User, Vendor};
-use crate::model::{Client, Outcome, Stop, risk};
+use crate::model::{Client, Input, Outcome, Stop, risk};
 
 const CLAUDE_CODE_DOCS: &str = "https://code.claude.com/docs/en/mcp";
 const MAX_NAMES_SHOWN: usize = 8;
@@ -120,30 +120,37 @@ cases! { Reads:
             "Requests fail, unless the user turns tools off or virtual tools on.",
             "Merge tools, or split the server.")
             .stated(Vendor, "undated", "https://code.visualstudio.com/docs/copilot/agents/agent-tools"));
-    "mcp/limits/result-inline" => each_result(fits_inline),
+
+    // These may be the first to need the calls of --call-tools, which run alone.
+    Disturbs:
+    "mcp/limits/result-inline" => each_result(Sample::fits_inline),
         advice "LIMIT-16": "The text of a result has at most 50,000 characters, or up to 500,000 if the tool's `_meta` has `anthropic/maxResultSizeChars`.",
         hurts(risk(&[Client::ClaudeCode],
             "The model gets the path of a file in place of the result.",
             "Page or filter the result.")
-            .stated(Vendor, "2026-10", CLAUDE_CODE_DOCS));
-    "mcp/limits/result-uncut" => each_result(|_, result| text_within(result, 10_000, "bytes", str::len)),
+            .stated(Vendor, "2026-10", CLAUDE_CODE_DOCS)),
+        needs(Input::Calls);
+    "mcp/limits/result-uncut" => each_result(|it| it.bytes_within(10_000)),
         advice "LIMIT-17": "The text of a result has at most 10,000 bytes. With later models, Codex takes 10,000 tokens.",
         hurts(risk(&[Client::Codex],
             "The middle of the result is cut out.",
             "Page or filter the result.")
-            .stated(User, "2025", "https://github.com/openai/codex/issues/7906"));
-    "mcp/limits/result-size" => each_result(|_, result| text_within(result, 150_000, "characters", characters)),
+            .stated(User, "2025", "https://github.com/openai/codex/issues/7906")),
+        needs(Input::Calls);
+    "mcp/limits/result-size" => each_result(|it| it.characters_within(150_000)),
         advice "LIMIT-18": "The text of a result has at most about 150,000 characters.",
         hurts(risk(&[Client::ClaudeAi],
             "The result is larger than the client takes.",
             "Page or filter the result.")
-            .stated(Vendor, "2026-10", "https://claude.com/docs/connectors/building.md"));
-    "mcp/limits/text-behind-structure" => each_result(|_, result| structure_carries_the_text(result)),
+            .stated(Vendor, "2026-10", "https://claude.com/docs/connectors/building.md")),
+        needs(Input::Calls);
+    "mcp/limits/text-behind-structure" => each_result(Sample::structure_carries_the_text),
         advice "LIMIT-19": "A result with `structuredContent` does not keep its substance in text blocks alone.",
         hurts(risk(&[Client::ClaudeCode],
             "The model gets only the structured content, and never sees the text.",
             "Put the text in the structured content too, or leave that out.")
-            .stated(User, "2026-07", "https://github.com/anthropics/claude-code/issues/79944"));
+            .stated(User, "2026-07", "https://github.com/anthropics/claude-code/issues/79944")),
+        needs(Input::Calls);
 }
 
 /// The first tool's violation, with the names of all the tools that have one.

@@ -1,115 +1,102 @@
-//! What clients cut or hide in the results of the contract's read tools.
+//! What clients cut or hide in the results of the tools that the run may call.
 
 use std::rc::Rc;
 
 use futures::future::join_all;
 use serde_json::Value;
 
-use super::{characters, of_all_tools};
+use super::of_all_tools;
 use crate::engine::Target;
-use crate::mcp::shape::Field;
-use crate::model::{Outcome, skip_unless};
+use crate::model::{Outcome, expect, skip_unless};
+use crate::suites::calls::result_sizes;
+use crate::suites::checks::sizes::Sizes;
 use crate::suites::contract::known_reads;
 
 const INLINE: u64 = 50_000;
 const INLINE_IF_ASKED: u64 = 500_000;
 
-struct Sample {
+pub(super) struct Sample {
     tool: String,
     definition: Value,
-    result: Value,
+    sizes: Sizes,
 }
 
-/// One result of each read tool that works. The `contract` suite reports one that does not.
+/// One result of each of the contract's read tools, and the largest of each from `--call-tools`.
 async fn samples(target: &Target) -> Outcome<Rc<Vec<Sample>>> {
     let sample = async |target: &Target| {
         let calls = known_reads(target).into_iter().map(async |call| {
-            let result = call.send(target).await.ok()?.success().ok()?.clone();
-            let definition = call
-                .session(target)
-                .await
-                .ok()?
-                .definition_of(&call.tool)
-                .await?;
+            let sizes = Sizes::of(call.send(target).await.ok()?.success().ok()?);
+            let session = call.session(target).await.ok()?;
+            let definition = session.definition_of(&call.tool).await?;
             Some(Sample {
                 tool: call.tool,
                 definition,
-                result,
+                sizes,
             })
         });
-        Ok(join_all(calls).await.into_iter().flatten().collect())
+        let mut samples = Vec::from_iter(join_all(calls).await.into_iter().flatten());
+        for (tool, sizes) in result_sizes(target).await {
+            let definition = target
+                .session()
+                .await?
+                .definition_of(&tool)
+                .await
+                .unwrap_or_default();
+            match samples.iter_mut().find(|known| known.tool == tool) {
+                Some(known) => known.sizes = known.sizes.max(sizes),
+                None => samples.push(Sample {
+                    tool,
+                    definition,
+                    sizes,
+                }),
+            }
+        }
+        Ok(samples)
     };
     target.once(sample).await
 }
 
-/// `check` gets a tool's definition and its result.
-pub(super) async fn each_result(
-    target: &Target,
-    check: impl Fn(&Value, &Field<'_>) -> Outcome,
-) -> Outcome {
+pub(super) async fn each_result(target: &Target, check: impl Fn(&Sample) -> Outcome) -> Outcome {
     skip_unless(
-        !known_reads(target).is_empty(),
-        "needs a contract with a read tool",
+        !known_reads(target).is_empty() || target.config().calls.are_asked_for(),
+        "needs --call-tools, or a contract with a read tool",
     )?;
     let samples = samples(target).await?;
-    skip_unless(
-        !samples.is_empty(),
-        "no read tool of the contract gave a result",
-    )?;
-    of_all_tools(samples.iter().map(
-        |Sample {
-             tool,
-             definition,
-             result,
-         }| {
-            (
-                tool.as_str(),
-                check(definition, &Field::new(format!("{tool:.70}()"), result)),
-            )
-        },
-    ))
+    skip_unless(!samples.is_empty(), "no read tool gave a result")?;
+    of_all_tools(samples.iter().map(|it| (it.tool.as_str(), check(it))))
 }
 
-fn texts<'v>(result: &Field<'v>) -> impl Iterator<Item = &'v str> + use<'v> {
-    let blocks = result.value()["content"].as_array().into_iter().flatten();
-    blocks.filter_map(|block| {
-        block["text"]
-            .as_str()
-            .or(block["resource"]["text"].as_str())
-    })
-}
+impl Sample {
+    fn within(&self, size: usize, limit: u64, unit: &str) -> Outcome {
+        expect(
+            size as u64 <= limit,
+            format_args!("`{:.70}().content`", self.tool),
+            format_args!("at most {limit} {unit}"),
+            format_args!("{size} {unit}"),
+        )
+    }
 
-pub(super) fn text_within(
-    result: &Field<'_>,
-    limit: u64,
-    unit: &str,
-    measure: fn(&str) -> usize,
-) -> Outcome {
-    let size: usize = texts(result).map(measure).sum();
-    result.get("content").expect(
-        size as u64 <= limit,
-        &format!("at most {limit} {unit}"),
-        format_args!("{size} {unit}"),
-    )
-}
+    pub(super) fn bytes_within(&self, limit: u64) -> Outcome {
+        self.within(self.sizes.bytes, limit, "bytes")
+    }
 
-pub(super) fn fits_inline(definition: &Value, result: &Field<'_>) -> Outcome {
-    let asked = definition["_meta"]["anthropic/maxResultSizeChars"].as_u64();
-    let limit = asked.unwrap_or(INLINE).clamp(INLINE, INLINE_IF_ASKED);
-    text_within(result, limit, "characters", characters)
-}
+    pub(super) fn characters_within(&self, limit: u64) -> Outcome {
+        self.within(self.sizes.characters, limit, "characters")
+    }
 
-/// Text may be a rendering or a summary of the structure. One several times its size says more.
-pub(super) fn structure_carries_the_text(result: &Field<'_>) -> Outcome {
-    let structure = result.get("structuredContent");
-    let prose = texts(result).filter(|text| serde_json::from_str::<Value>(text).is_err());
-    let (text_size, structure_size) = (
-        prose.map(str::len).sum::<usize>(),
-        structure.value().to_string().len(),
-    );
-    structure.expect(
-        !structure.is_set() || text_size <= 3 * structure_size,
-        "all that the text says",
-        format_args!("{structure_size} bytes, beside {text_size} bytes of text"),
-    )
+    pub(super) fn fits_inline(&self) -> Outcome {
+        let asked = self.definition["_meta"]["anthropic/maxResultSizeChars"].as_u64();
+        self.characters_within(asked.unwrap_or(INLINE).clamp(INLINE, INLINE_IF_ASKED))
+    }
+
+    /// Text may be a rendering or a summary of the structure. One several times its size says more.
+    pub(super) fn structure_carries_the_text(&self) -> Outcome {
+        let (prose, structure) = self.sizes.prose_and_structure.unwrap_or_default();
+        expect(
+            prose <= 3 * structure,
+            format_args!("`{:.70}().structuredContent`", self.tool),
+            "all that the text says",
+            format_args!("{structure} bytes, beside {prose} bytes of text"),
+        )
+    }
 }
