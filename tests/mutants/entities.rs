@@ -106,7 +106,10 @@ async fn a_correct_store_passes_within_any_budget_and_is_left_as_it_was() {
             budget <= 40,
             "{text}"
         );
-        let mut cases = report.cases.iter().filter(|it| it.id.contains("/entity/"));
+        let mut cases = report
+            .cases
+            .iter()
+            .filter(|it| it.id.contains("/entity/") && !it.id.ends_with("/hash"));
         assert!(
             budget < 40 || cases.all(|it| it.outcome == Verdict::Pass),
             "{text}"

@@ -22,6 +22,9 @@ use crate::launch::Package;
 use crate::model::{Client, Policy, Report, UsageError};
 use crate::runner::{Selection, could_not_run};
 
+/// A store on this machine has no copies to wait for.
+const LOCAL_SETTLE: Duration = Duration::from_secs(5);
+
 #[derive(clap::Args)]
 pub(super) struct CheckArguments {
     /// Let the risks for this client block too (repeatable)
@@ -86,9 +89,10 @@ pub(super) struct Arguments {
     /// A shell command that changes one section of a context kernel and publishes it
     #[arg(long, value_name = "COMMAND")]
     republish: Option<String>,
-    /// How long a write or a publish may take to appear, and a 429 to pass
-    #[arg(long, default_value = "90s", value_name = "TIME", value_parser = duration)]
-    settle: Duration,
+    /// How long a write or a publish may take to appear, and a 429 to pass. The default is 90s,
+    /// but 5s for stored data over stdio and on loopback
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    settle: Option<Duration>,
     /// Also keep a GET stream idle for this long, to see whether a proxy cuts it
     #[arg(long, value_name = "TIME", value_parser = duration)]
     idle: Option<Duration>,
@@ -256,7 +260,9 @@ impl Arguments {
             }
         }
         config.republish = self.republish.clone();
-        config.settle = self.settle;
+        let is_local = config.stdio.is_some() || config.is_loopback();
+        config.data_settle = (is_local && self.settle.is_none()).then_some(LOCAL_SETTLE);
+        config.settle = self.settle.unwrap_or(config.settle);
         config.idle = self.idle;
         config.show_content = self.reports.show_content;
         Ok(config)

@@ -12,7 +12,7 @@ pub(super) fn interruption(config: &Config) -> io::Result<impl Future<Output = u
     let (mut next_signal, clean_up) = (signals()?, Rc::clone(&config.clean_up));
     Ok(async move {
         let code = next_signal().await;
-        if clean_up.is_owed() {
+        if clean_up.is_held() {
             note("Deleting what this run has made. Press Ctrl-C again to leave it there.");
         }
         tokio::select! {

@@ -8,18 +8,18 @@ use tokio::sync::{Mutex, MutexGuard};
 #[derive(Default)]
 pub(crate) struct CleanUp {
     is_asked_for: Cell<bool>,
-    duty: Mutex<()>,
-    left_behind: RefCell<Vec<String>>,
+    guard: Mutex<()>,
+    notes: RefCell<Vec<String>>,
 }
 
 impl CleanUp {
     /// A signal does not end the run while this is held.
-    pub(crate) async fn owe(&self) -> MutexGuard<'_, ()> {
-        self.duty.lock().await
+    pub(crate) async fn hold(&self) -> MutexGuard<'_, ()> {
+        self.guard.lock().await
     }
 
-    pub(crate) fn is_owed(&self) -> bool {
-        self.duty.try_lock().is_err()
+    pub(crate) fn is_held(&self) -> bool {
+        self.guard.try_lock().is_err()
     }
 
     pub(crate) fn is_asked_for(&self) -> bool {
@@ -27,14 +27,14 @@ impl CleanUp {
     }
 
     /// `sentence` is safe to print.
-    pub(crate) fn admit(&self, sentence: String) {
-        self.left_behind.borrow_mut().push(sentence);
+    pub(crate) fn add_note(&self, sentence: String) {
+        self.notes.borrow_mut().push(sentence);
     }
 
-    /// Waits for the clean-up, and returns a sentence on each thing that it could not delete.
+    /// Waits for the clean-up, and returns a sentence on what it could not delete or found changed.
     pub(crate) async fn ask(&self) -> Vec<String> {
         self.is_asked_for.set(true);
-        let _done = self.duty.lock().await;
-        self.left_behind.take()
+        let _done = self.guard.lock().await;
+        self.notes.take()
     }
 }

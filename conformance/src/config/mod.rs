@@ -108,6 +108,8 @@ pub struct Config {
     pub republish: Option<String>,
     pub timeout: Duration,
     pub settle: Duration,
+    /// How long stored data may take to show, if that is not `settle`.
+    pub(crate) data_settle: Option<Duration>,
     /// How long to keep a stream idle, which no run does unless it is asked to.
     pub idle: Option<Duration>,
     /// The start of each rerun command.
@@ -207,6 +209,7 @@ impl Config {
             republish: None,
             timeout: Duration::from_secs(10),
             settle: Duration::from_secs(90),
+            data_settle: None,
             idle: None,
             program: "mcp-conform".into(),
             named_by: None,
@@ -256,6 +259,10 @@ impl Config {
         let command = self.stdio.clone().or(self.spawned.clone());
         let command = command.unwrap_or_else(|| Command::shell(""));
         command.without(OUR_VARIABLES).settings()
+    }
+
+    pub(crate) fn wait_for_data(&self) -> Duration {
+        self.data_settle.unwrap_or(self.settle)
     }
 
     /// The one scrubber of these settings and their clones, which knows every secret in them.

@@ -4,7 +4,7 @@ use std::mem;
 
 use serde_json::{Value, json};
 
-use super::{Items, Object, Snapshot, VERSION, View};
+use super::snapshot::{Items, Object, Snapshot, VERSION, View};
 use crate::config::Config;
 use crate::engine::{Run, Target};
 

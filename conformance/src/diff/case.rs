@@ -4,7 +4,8 @@ use globset::{Glob, GlobSet};
 
 use super::capture::listings;
 use super::changes::{Change, Impact};
-use super::{Snapshot, compare};
+use super::compare::compare;
+use super::snapshot::Snapshot;
 use crate::engine::{Case, Effect, Runs, Suite, Target};
 use crate::model::{Input, Outcome, Requirement, Stop, harm};
 

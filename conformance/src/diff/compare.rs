@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::changes::Impact::{self, Breaking, Compatible, Unclassified};
 use super::changes::{Change, Changes, show, transition};
 use super::schema::{self, Flow};
-use super::{Items, Object, Snapshot, View};
+use super::snapshot::{Items, Object, Snapshot, View};
 use crate::secret::{Scrubber, Token};
 
 /// Each hint, with the value that promises most. The other is its default.
@@ -19,7 +19,7 @@ const PROMISES: [(&str, bool); 4] = [
 ];
 
 pub(crate) fn compare(old: &Snapshot, new: &Snapshot) -> Changes {
-    let mut server = Log::default();
+    let mut server = Comparison::default();
     server.presence(
         "revision",
         &old.revisions.iter().cloned().collect(),
@@ -30,7 +30,7 @@ pub(crate) fn compare(old: &Snapshot, new: &Snapshot) -> Changes {
     for (token, name) in [(Token::Read, "read"), (Token::Write, "write")] {
         server.subject = format!("token {name}");
         match (old.view(token), new.view(token)) {
-            (Some(old), Some(new)) => by_token.push((name, Log::of(old, new))),
+            (Some(old), Some(new)) => by_token.push((name, Comparison::of(old, new))),
             (Some(_), None) => server.add(
                 Unclassified,
                 "",
@@ -67,26 +67,26 @@ pub(crate) fn compare(old: &Snapshot, new: &Snapshot) -> Changes {
 }
 
 #[derive(Default)]
-struct Log {
+struct Comparison {
     changes: BTreeSet<Change>,
     /// What the next changes are about.
     subject: String,
 }
 
-impl Log {
+impl Comparison {
     fn of(old: &View, new: &View) -> BTreeSet<Change> {
-        let mut log = Self::default();
-        log.presence(
+        let mut comparison = Self::default();
+        comparison.presence(
             "capability",
             &capabilities(&old.capabilities),
             &capabilities(&new.capabilities),
         );
-        log.items("tool", &old.tools, &new.tools);
-        log.items("resource", &old.resources, &new.resources);
-        let renamed = log.match_templates(&old.resource_templates, &new.resource_templates);
-        log.items("template", &renamed, &new.resource_templates);
-        log.items("prompt", &old.prompts, &new.prompts);
-        log.changes
+        comparison.items("tool", &old.tools, &new.tools);
+        comparison.items("resource", &old.resources, &new.resources);
+        let renamed = comparison.match_templates(&old.resource_templates, &new.resource_templates);
+        comparison.items("template", &renamed, &new.resource_templates);
+        comparison.items("prompt", &old.prompts, &new.prompts);
+        comparison.changes
     }
 
     fn add(&mut self, impact: Impact, at: &str, detail: impl AsRef<str>) {

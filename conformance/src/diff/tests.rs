@@ -1,6 +1,7 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
+use crate::config::UserFile;
 
 fn parse(text: &str) -> Result<Snapshot, String> {
     let file = UserFile::decode("s.json", text.as_bytes()).unwrap();

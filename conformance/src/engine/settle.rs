@@ -16,12 +16,23 @@ impl Target {
         outcome.map_err(|stop| self.after_settling(stop))
     }
 
+    /// The same, for what an authorization server has to learn. That may lag also on this machine.
+    pub(crate) async fn settle_sign_in<T>(
+        &self,
+        check: impl AsyncFn(usize) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let limit = if self.patience.is_zero() {
+            self.patience
+        } else {
+            self.config().settle
+        };
+        let outcome = self.settle_within(limit, check).await;
+        outcome.map_err(|stop| outlasted(stop, self.config().settle))
+    }
+
     /// Says of a violation that it outlasted `--settle`.
     pub(crate) fn after_settling(&self, stop: Stop) -> Stop {
-        match self.config().settle {
-            Duration::ZERO => stop,
-            settle => stop.hint(format!("It stayed so for all of --settle ({settle:?}).")),
-        }
+        outlasted(stop, self.config().wait_for_data())
     }
 
     pub(crate) async fn settle_within<T>(
@@ -54,5 +65,12 @@ impl Target {
             // Each poll of a journal uses up one of a free account's 1,000 daily KV lists.
             (attempt, pause) = (attempt + 1, (pause * 2).min(Duration::from_secs(10)));
         }
+    }
+}
+
+fn outlasted(stop: Stop, wait: Duration) -> Stop {
+    match wait {
+        Duration::ZERO => stop,
+        wait => stop.hint(format!("It stayed so for all of --settle ({wait:?}).")),
     }
 }

@@ -46,7 +46,7 @@ impl Target {
             run: Rc::clone(run),
             asker,
             revision,
-            patience: run.config.settle,
+            patience: run.config.wait_for_data(),
             sent,
             shown,
             parts,

@@ -36,6 +36,23 @@ pub(crate) struct Invalid {
     pub(crate) may_be_accepted: bool,
 }
 
+impl Invalid {
+    /// Whether it is blank text or a broken `format`, which a tool checks field by field, if at all.
+    pub(crate) fn is_text(&self) -> bool {
+        self.keyword == "blank" || self.keyword == "format"
+    }
+}
+
+/// What became of the sample's choices on the way to a place. One that we made up, such as
+/// `"action": "clear"`, may do anything in a call that the server accepts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Choices {
+    Kept,
+    /// In a member that the sample leaves out.
+    Added,
+    Changed,
+}
+
 /// A place to break, in a whole value that is valid as far as we could make it so.
 struct Site<'s> {
     node: Node<'s>,
@@ -43,6 +60,7 @@ struct Site<'s> {
     path: Vec<String>,
     /// The schemas of the places above it.
     above: Vec<&'s Value>,
+    choices: Choices,
 }
 
 impl Site<'_> {
@@ -67,6 +85,7 @@ impl Schema {
     pub(crate) fn invalid(&self, sample: &Value, path: &[String], marker: &str) -> Vec<Invalid> {
         let mut search = Search {
             schema: self,
+            sample,
             maker: Maker::new(Style::Key, 0, marker),
             marker,
             pending: VecDeque::from([Site {
@@ -74,6 +93,7 @@ impl Schema {
                 whole: sample.clone(),
                 path: path.to_vec(),
                 above: Vec::new(),
+                choices: Choices::Kept,
             }]),
             found: Vec::new(),
             seen: HashSet::new(),
@@ -91,6 +111,7 @@ impl Schema {
 
 struct Search<'s> {
     schema: &'s Schema,
+    sample: &'s Value,
     maker: Maker,
     marker: &'s str,
     pending: VecDeque<Site<'s>>,
@@ -122,13 +143,14 @@ impl<'s> Search<'s> {
             let cases = conditions.flat_map(|it| [vec![&it["if"], &it["then"]], vec![&it["else"]]]);
             for schemas in [Vec::new()].into_iter().chain(cases) {
                 let node = choice.clone().and(schemas);
-                let whole = self.put(site, &node, Some(site.value()), |it| it);
+                let (whole, choices) = self.put(site, &node, Some(site.value()), |it| it);
                 let (path, above) = (site.path.clone(), site.above.clone());
                 self.visit_choice(&Site {
                     node,
                     whole,
                     path,
                     above,
+                    choices,
                 });
             }
         }
@@ -141,8 +163,8 @@ impl<'s> Search<'s> {
         node: &Node<'s>,
         old: Option<&Value>,
         wrap: impl Fn(Value) -> Value,
-    ) -> Value {
-        let mut whole = Value::Null;
+    ) -> (Value, Choices) {
+        let (mut whole, picks) = (Value::Null, self.maker.picks);
         for _ in 0..TRIES {
             let value = wrap(self.maker.adapt(node, old));
             whole = site.with(
@@ -153,7 +175,13 @@ impl<'s> Search<'s> {
                 break;
             }
         }
-        whole
+        let is_given = old.is_some() && self.sample.pointer(&pointer(&site.path)).is_some();
+        let choices = match (self.maker.picks > picks, is_given) {
+            (false, _) => Choices::Kept,
+            (true, false) => Choices::Added,
+            (true, true) => Choices::Changed,
+        };
+        (whole, choices.max(site.choices))
     }
 
     fn visit_choice(&mut self, site: &Site<'s>) {
@@ -276,12 +304,13 @@ impl<'s> Search<'s> {
                     .collect(),
                 None => with_member(value, &step, new),
             };
-            let whole = match old {
-                Some(_) => site.whole.clone(),
+            let (whole, choices) = match old {
+                Some(_) => (site.whole.clone(), site.choices),
                 None => self.put(site, &inner, None, wrap),
             };
             self.pending.push_back(Site {
                 node: inner,
+                choices,
                 whole,
                 path,
                 above: [&site.above[..], node.parts()].concat(),
@@ -313,11 +342,20 @@ impl<'s> Search<'s> {
             }
             _ => member.is_some_and(|it| site.node.property(it).all("default").next().is_some()),
         };
+        let may_be_accepted = is_harmless || self.schema.allows_but_for_formats(&value);
+        let most = if keyword == "format" {
+            Choices::Added
+        } else {
+            Choices::Kept
+        };
+        if may_be_accepted && site.choices > most {
+            return;
+        }
         let path = Vec::from_iter(site.path.iter().cloned().chain(member.map(str::to_owned)));
         self.bytes += value.to_string().len();
         self.found.push(Invalid {
             description: format!("{} {words}", name_of(&path, self.marker)),
-            may_be_accepted: is_harmless || self.schema.allows_but_for_formats(&value),
+            may_be_accepted,
             keyword: keyword.to_owned(),
             path,
             value,

@@ -47,7 +47,7 @@ impl<'s> Node<'s> {
     }
 
     /// This node, where `schemas` apply too.
-    pub(super) fn and(mut self, schemas: impl IntoIterator<Item = &'s Value>) -> Self {
+    pub(crate) fn and(mut self, schemas: impl IntoIterator<Item = &'s Value>) -> Self {
         let mut pending = VecDeque::from_iter(schemas);
         while let Some(part) = pending.pop_front().filter(|_| self.parts.len() < MAX_PARTS) {
             if part.is_null() || self.parts.iter().any(|it| ptr::eq(*it, part)) {

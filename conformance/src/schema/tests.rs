@@ -133,6 +133,22 @@ fn each_keyword_is_broken_at_each_depth() {
 }
 
 #[test]
+fn what_may_be_accepted_never_takes_another_branch_than_the_sample() {
+    let action = |kind| {
+        json!({"type": "object", "additionalProperties": false, "required": ["kind"], "properties": {
+            "kind": {"const": kind}, "text": {"type": "string"}, "at": {"type": "string", "format": "date"},
+        }})
+    };
+    let schema = json!({"type": "object", "properties": {"action": {"oneOf": [action("clear"), action("add")]}}});
+    let inputs = invalid(&schema, &json!({"action": {"kind": "add"}}));
+    let lenient = inputs.iter().filter(|it| it.may_be_accepted);
+    assert_eq!(
+        Vec::from_iter(lenient.map(|it| &it.value["action"]["kind"])),
+        ["add"; 3]
+    );
+}
+
+#[test]
 fn a_schema_that_refers_to_itself_or_has_huge_bounds_ends() {
     let schema = json!({"type": "object", "properties": {
         "a": {"type": "array", "items": {"$ref": "#/properties/a"}, "maxItems": u64::MAX},

@@ -30,6 +30,8 @@ pub(crate) struct Maker {
     /// How many texts it has made. Each after the first has its number behind the marker.
     texts: usize,
     bytes: usize,
+    /// How many values it has picked from an `enum` or a `const`.
+    pub(super) picks: usize,
 }
 
 impl Maker {
@@ -41,6 +43,7 @@ impl Maker {
             marker: marker.to_owned(),
             texts: 0,
             bytes: 0,
+            picks: 0,
         }
     }
 
@@ -118,6 +121,7 @@ impl Maker {
         let mut listed = node.listed();
         listed.retain(|value| !value.is_null());
         if let Some(value) = suggested.or_else(|| listed.choose(&mut self.rng).copied()) {
+            self.picks += 1;
             return value.clone();
         }
         match () {

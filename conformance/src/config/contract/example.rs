@@ -8,8 +8,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::json_table;
 use super::path::AnswerPath;
+use super::template::json_table;
 
 const LONGEST: Duration = Duration::from_secs(3600);
 

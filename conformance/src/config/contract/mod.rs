@@ -16,6 +16,7 @@ use toml::Spanned;
 pub(crate) use self::entity::{Entity, FieldPaths, ID, List, Missing, Next};
 pub(crate) use self::example::Example;
 pub(crate) use self::path::AnswerPath;
+use self::template::json_table;
 pub(crate) use self::template::{MARKER, Placeholder, Template, fill_marker, placeholders};
 use super::UserFile;
 use crate::model::{UsageError, nearest};
@@ -247,30 +248,6 @@ fn unspanned<T>(tools: BTreeMap<Spanned<String>, T>) -> BTreeMap<String, T> {
         .into_iter()
         .map(|(name, tool)| (name.into_inner(), tool))
         .collect()
-}
-
-/// TOML has dates and JSON has none, so an unquoted date is sent as its text.
-fn json_table<'de, D: serde::Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Map<String, Value>, D::Error> {
-    fn members(table: toml::Table) -> Map<String, Value> {
-        table
-            .into_iter()
-            .map(|(name, value)| (name, convert(value)))
-            .collect()
-    }
-    fn convert(value: toml::Value) -> Value {
-        match value {
-            toml::Value::String(text) => text.into(),
-            toml::Value::Integer(number) => number.into(),
-            toml::Value::Float(number) => number.into(),
-            toml::Value::Boolean(flag) => flag.into(),
-            toml::Value::Datetime(time) => time.to_string().into(),
-            toml::Value::Array(items) => items.into_iter().map(convert).collect(),
-            toml::Value::Table(table) => members(table).into(),
-        }
-    }
-    toml::Table::deserialize(deserializer).map(members)
 }
 
 #[cfg(test)]

@@ -7,8 +7,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::json_table;
-
 /// Where a write's arguments take the text that tells it from every other write.
 pub(crate) const MARKER: &str = "{marker}";
 
@@ -112,6 +110,30 @@ fn fill<'v>(template: &Value, value_of: &impl Fn(&str) -> Option<&'v Value>) -> 
             .collect(),
         other => other.clone(),
     }
+}
+
+/// TOML has dates and JSON has none, so an unquoted date is sent as its text.
+pub(super) fn json_table<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Map<String, Value>, D::Error> {
+    fn members(table: toml::Table) -> Map<String, Value> {
+        table
+            .into_iter()
+            .map(|(name, value)| (name, convert(value)))
+            .collect()
+    }
+    fn convert(value: toml::Value) -> Value {
+        match value {
+            toml::Value::String(text) => text.into(),
+            toml::Value::Integer(number) => number.into(),
+            toml::Value::Float(number) => number.into(),
+            toml::Value::Boolean(flag) => flag.into(),
+            toml::Value::Datetime(time) => time.to_string().into(),
+            toml::Value::Array(items) => items.into_iter().map(convert).collect(),
+            toml::Value::Table(table) => members(table).into(),
+        }
+    }
+    toml::Table::deserialize(deserializer).map(members)
 }
 
 #[cfg(test)]

@@ -8,8 +8,7 @@ use std::ptr;
 use serde_json::Value;
 
 use super::keywords::{Role, is_schema, role};
-use super::shape::{Kind, Shape};
-use crate::diff::Object;
+use crate::diff::snapshot::Object;
 use crate::schema::{children, resolve, size};
 
 /// Beyond one for each JSON value in the document.
@@ -104,7 +103,7 @@ impl<'s> Document<'s> {
     }
 
     /// What `schemas` allow together, as a union. None if that is too much to spell out.
-    pub(super) fn shapes(&self, schemas: &[&'s Value]) -> Option<Vec<Shape<'s>>> {
+    pub(super) fn alternatives(&self, schemas: &[&'s Value]) -> Option<Vec<Alternative<'s>>> {
         let mut alternatives = vec![Vec::new()];
         for schema in schemas {
             alternatives = self.product(&alternatives, &self.unfold(schema, 0)?)?;
@@ -112,12 +111,7 @@ impl<'s> Document<'s> {
         for parts in &alternatives {
             self.spend(1 + listing_steps(parts))?;
         }
-        let shapes = alternatives.iter().flat_map(|parts| {
-            Kind::ALL
-                .into_iter()
-                .filter_map(|kind| Shape::new(self, kind, parts))
-        });
-        Some(shapes.collect())
+        Some(alternatives)
     }
 
     fn unfold(&self, schema: &'s Value, depth: usize) -> Option<Vec<Alternative<'s>>> {

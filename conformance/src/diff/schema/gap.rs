@@ -3,8 +3,16 @@
 use std::fmt::Display;
 use std::rc::Rc;
 
-use super::Flow;
 use crate::diff::changes::{Impact, transition};
+
+/// Which way the data goes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::diff) enum Flow {
+    /// From the client, so the server may allow more, but not less.
+    Input,
+    /// To the client, so the server may allow less, but not more.
+    Output,
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Gap {

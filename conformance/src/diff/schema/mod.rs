@@ -3,7 +3,7 @@
 //! There is one question: what does one schema allow that the other does not? Each answer is a
 //! [`gap::Gap`]. It is asked both ways round, and the flow of the data says which way hurts a client.
 //!
-//! A [`document::Document`] unfolds `$ref`, `allOf`, `anyOf` and `oneOf` into shapes, each of one
+//! [`shapes`] unfolds `$ref`, `allOf`, `anyOf` and `oneOf` into shapes, each of one
 //! JSON type, and [`search`] compares shapes. What it cannot reason about must be unchanged, or it
 //! is unclassified.
 
@@ -15,22 +15,15 @@ mod patterns;
 mod scalars;
 mod search;
 mod shape;
+mod shapes;
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
 use self::document::Document;
+pub(super) use self::gap::Flow;
 use super::changes::Impact;
-
-/// Which way the data goes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Flow {
-    /// From the client, so the server may allow more, but not less.
-    Input,
-    /// To the client, so the server may allow less, but not more.
-    Output,
-}
 
 /// Each change, with its path and its description.
 pub(super) fn compare(old: &Value, new: &Value, flow: Flow) -> Vec<(Impact, String, String)> {

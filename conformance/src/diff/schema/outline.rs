@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::document::{Document, MAX_UNFOLDING_DEPTH};
 use super::keywords::{COMBINATORS, Role, has_wrong_type, is_schema, role};
-use crate::diff::Object;
+use crate::diff::snapshot::Object;
 
 /// A union of more branches is too costly to unfold at every place that uses it.
 const MAX_SMALL_UNION: usize = 16;

@@ -6,8 +6,9 @@ use std::io::{Cursor, Write};
 use serde_json::Value;
 
 use super::gap::{Difference, Gap};
+use super::keywords::Kind;
 use super::patterns;
-use super::shape::{Kind, Shape};
+use super::shape::Shape;
 use crate::diff::changes::{MAX_SHOWN_CHARS, shorten};
 
 /// zod writes these bounds on every integer.
@@ -17,7 +18,7 @@ const MAX_COUNTED_INTEGERS: f64 = 256.0;
 const MAX_COUNTED_CHARS: u64 = 128;
 
 /// Whether the limits allow `value`, of the shape's kind. None if it takes more than this to tell.
-pub(super) fn admits(shape: &Shape<'_>, value: &Value) -> Option<bool> {
+pub(super) fn allows(shape: &Shape<'_>, value: &Value) -> Option<bool> {
     match value {
         Value::Number(number) => {
             let number = number.as_f64()?;
@@ -64,7 +65,7 @@ pub(super) fn integers(shape: &Shape<'_>) -> Option<Vec<Value>> {
     let range = (low as i64..=high as i64).map(Value::from);
     is_short.then(|| {
         range
-            .filter(|value| admits(shape, value) == Some(true))
+            .filter(|value| allows(shape, value) == Some(true))
             .collect()
     })
 }
@@ -119,7 +120,7 @@ pub(super) fn string_gaps(wide: &Shape<'_>, narrow: &Shape<'_>) -> Vec<Gap> {
             Some(None) => continue,
             example => example
                 .flatten()
-                .filter(|text| is_exact || admits(wide, &text.as_str().into()) == Some(true)),
+                .filter(|text| is_exact || allows(wide, &text.as_str().into()) == Some(true)),
         };
         let [own, limit] = [wide, narrow].map(|shape| list(texts(shape, "pattern")));
         gaps.push(Gap {

@@ -4,53 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::document::{AllOf, Document};
-use super::keywords::{Role, role};
-use super::{patterns, scalars};
-use crate::diff::Object;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Kind {
-    String,
-    Number,
-    Boolean,
-    Array,
-    Object,
-    Null,
-}
-
-impl Kind {
-    pub(super) const ALL: [Self; 6] = [
-        Self::String,
-        Self::Number,
-        Self::Boolean,
-        Self::Array,
-        Self::Object,
-        Self::Null,
-    ];
-
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::String => "string",
-            Self::Number => "number",
-            Self::Boolean => "boolean",
-            Self::Array => "array",
-            Self::Object => "object",
-            Self::Null => "null",
-        }
-    }
-
-    fn of(value: &Value) -> Self {
-        match value {
-            Value::String(_) => Self::String,
-            Value::Number(_) => Self::Number,
-            Value::Bool(_) => Self::Boolean,
-            Value::Array(_) => Self::Array,
-            Value::Object(_) => Self::Object,
-            Value::Null => Self::Null,
-        }
-    }
-}
+use super::document::AllOf;
+use super::keywords::{Kind, Role, role};
+use super::patterns;
+use crate::diff::snapshot::Object;
 
 pub(super) struct Shape<'s> {
     pub(super) kind: Kind,
@@ -61,54 +18,6 @@ pub(super) struct Shape<'s> {
 }
 
 impl<'s> Shape<'s> {
-    /// None if `parts` allow no value of this kind.
-    pub(super) fn new(document: &Document<'s>, kind: Kind, parts: &[&'s Object]) -> Option<Self> {
-        let is_allowed = |part: &&Object| {
-            let is_number = kind == Kind::Number && names_type(part, "integer") == Some(true);
-            let is_nullable =
-                kind == Kind::Null && get(part, "nullable").is_some_and(|flag| *flag == true);
-            names_type(part, kind.name()).unwrap_or(true) || is_number || is_nullable
-        };
-        if !parts.iter().all(is_allowed) {
-            return None;
-        }
-        let mut shape = Self {
-            kind,
-            parts: parts.to_vec(),
-            values: None,
-        };
-        let mut values = match kind {
-            Kind::Null => Some(vec![&Value::Null]),
-            Kind::Boolean => Some(vec![&Value::Bool(true), &Value::Bool(false)]),
-            _ => None,
-        };
-        let enums = shape
-            .all("enum")
-            .filter_map(Value::as_array)
-            .map(Vec::as_slice);
-        let constants = shape.all("const").map(std::slice::from_ref);
-        let mut lists: Vec<_> = enums.chain(constants).collect();
-        lists.sort_by_key(|list| list.len());
-        for list in lists {
-            match &mut values {
-                Some(values) => values.retain(|value| document.lists(list, value)),
-                None => {
-                    values = Some(
-                        list.iter()
-                            .filter(|value| Kind::of(value) == kind)
-                            .collect(),
-                    )
-                }
-            }
-        }
-        if let Some(values) = &mut values {
-            values.retain(|value| scalars::admits(&shape, value) != Some(false));
-        }
-        shape.values = values;
-        (!shape.values.as_ref().is_some_and(Vec::is_empty) && !scalars::is_empty(&shape))
-            .then_some(shape)
-    }
-
     /// The keyword's value in each part that has it in good form.
     pub(super) fn all(
         &self,
@@ -254,13 +163,13 @@ impl<'s> Shape<'s> {
     }
 }
 
-fn get<'s>(part: &'s Object, keyword: &str) -> Option<&'s Value> {
+pub(super) fn get<'s>(part: &'s Object, keyword: &str) -> Option<&'s Value> {
     part.get(keyword)
         .filter(|value| role(keyword, value) != Role::Unknown)
 }
 
 /// None if the part has no `type`.
-fn names_type(part: &Object, name: &str) -> Option<bool> {
+pub(super) fn names_type(part: &Object, name: &str) -> Option<bool> {
     let types = get(part, "type")?;
     Some(
         types == name

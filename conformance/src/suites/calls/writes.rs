@@ -32,7 +32,7 @@ type Change = (usize, Option<Value>, &'static str, Footing);
 impl<'w, 'c> Writer<'w, 'c> {
     pub(super) async fn run(caller: &'w mut Caller<'c>) {
         let target = caller.target;
-        let _duty = target.config().clean_up.owe().await;
+        let _duty = target.config().clean_up.hold().await;
         let mut writer = Self {
             caller,
             things: Vec::new(),
@@ -71,7 +71,7 @@ impl<'w, 'c> Writer<'w, 'c> {
             target
                 .config()
                 .clean_up
-                .admit(target.run.scrubber.line(&sentence));
+                .add_note(target.run.scrubber.line(&sentence));
             target.run.note(sentence);
         }
     }

@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use super::examples;
-use super::tools::{
-    checked_schema, contract, definition, each_read, each_write, lacks, log, owner, read_call,
-};
+use super::logs::each_write;
+use super::tools::{checked_schema, contract, definition, each_read, lacks, log, owner, read_call};
 use crate::config::contract::{ReadTool, WriteTool};
 use crate::engine::Target;
 use crate::mcp::Feature;

@@ -54,6 +54,19 @@ impl Data {
             .find_map(|document| path.find(document))
     }
 
+    /// The longest list at the top of it, which is where a log has its entries.
+    pub(super) fn entries(&self) -> Option<&Vec<Value>> {
+        let members = self
+            .documents
+            .iter()
+            .filter_map(Value::as_object)
+            .flat_map(|it| it.values());
+        members
+            .chain(&self.documents)
+            .filter_map(Value::as_array)
+            .max_by_key(|it| it.len())
+    }
+
     /// The shallowest value that `is_wanted`, given the name of its member, and the path to it.
     pub(super) fn search(
         &self,

@@ -7,9 +7,12 @@ mod answers;
 mod draft;
 mod entity;
 mod examples;
-mod reads;
+mod hashes;
+mod logs;
+mod lookups;
 mod text;
 mod tools;
+mod validation;
 mod variations;
 mod writes;
 
@@ -21,11 +24,13 @@ use crate::model::Input;
 /// Those that write take their turns in this order.
 const FAMILIES: &[&[Case]] = &[
     access::CASES,
-    reads::CASES,
+    lookups::CASES,
+    hashes::CASES,
     variations::CASES,
     writes::CASES,
-    aftermath::CASES,
+    validation::CASES,
     examples::CASES,
+    aftermath::CASES,
     entity::CASES,
 ];
 

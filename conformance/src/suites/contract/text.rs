@@ -77,7 +77,7 @@ impl Probe {
 }
 
 /// Where a marker goes in the arguments, and the pieces that the schema allows there.
-type Place = (String, Vec<usize>);
+type MarkedArgument = (String, Vec<usize>);
 
 pub(super) async fn survives(target: &Target, log: &Log) -> Outcome {
     let places = places(target, log).await?;
@@ -102,7 +102,7 @@ pub(super) async fn survives(target: &Target, log: &Log) -> Outcome {
     )))
 }
 
-async fn places(target: &Target, log: &Log) -> Outcome<Vec<Place>> {
+async fn places(target: &Target, log: &Log) -> Outcome<Vec<MarkedArgument>> {
     let probe = Probe::new(target);
     let input_schema = checked_schema(target, &log.entry(&probe.marker)).await?;
     let mut places = Vec::new();
@@ -132,7 +132,7 @@ async fn places(target: &Target, log: &Log) -> Outcome<Vec<Place>> {
     Ok(places)
 }
 
-fn entry(log: &Log, probe: &Probe, places: &[Place], spell: fn(&str) -> String) -> Call {
+fn entry(log: &Log, probe: &Probe, places: &[MarkedArgument], spell: fn(&str) -> String) -> Call {
     let mut call = log.entry(&probe.marker);
     for (place, (pointer, pieces)) in places.iter().enumerate() {
         if let Some((value, template)) = call
@@ -146,7 +146,12 @@ fn entry(log: &Log, probe: &Probe, places: &[Place], spell: fn(&str) -> String) 
     call
 }
 
-async fn comes_back(target: &Target, log: &Log, probe: &Probe, places: &[Place]) -> Outcome {
+async fn comes_back(
+    target: &Target,
+    log: &Log,
+    probe: &Probe,
+    places: &[MarkedArgument],
+) -> Outcome {
     let listing = log
         .once_it_shows(target, std::slice::from_ref(&probe.marker))
         .await;

@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::aftermath;
 use crate::config::Contract;
 use crate::config::contract::{ReadTool, WriteTool};
 use crate::engine::Target;
 use crate::mcp::{ToolAnswer, audit};
-use crate::model::{Outcome, Stop, worst};
+use crate::model::{Outcome, Stop, nearest, worst};
+use crate::schema::Node;
 use crate::secret::Token;
 use crate::suites::checks::{Call, Caller, Log};
 use crate::transport::Trouble;
@@ -93,6 +93,21 @@ pub(super) async fn checked_schema(target: &Target, call: &Call) -> Outcome<Valu
     }
 }
 
+/// A server ignores an argument that it does not know, which would look like its fault.
+pub(super) fn expect_argument(input: &Node<'_>, call: &Call, name: &str) -> Outcome {
+    if input.choices().iter().any(|it| it.has_property(name)) {
+        return Ok(());
+    }
+    let advice = nearest(name, input.properties().map(|(name, _)| name));
+    let advice = advice
+        .map(|it| format!(". The nearest is `{it}`"))
+        .unwrap_or_default();
+    Err(Stop::inconclusive(format!(
+        "{} has no argument `{name}`{advice}",
+        call.tool
+    )))
+}
+
 /// Makes a call, and says how long the server took. It waits past `--timeout` if it is `allowed` longer.
 pub(super) async fn timed(
     target: &Target,
@@ -123,26 +138,6 @@ pub(super) async fn timed(
             .call(&call.tool, answer.success().is_ok());
     }
     Ok((answer, time))
-}
-
-/// Checks each write tool in turn, with the arguments known to be valid.
-pub(super) async fn each_write(
-    target: &Target,
-    check: impl AsyncFn(&Target, &WriteTool, &Log) -> Outcome,
-) -> Outcome {
-    let _turn = target.run.turns.contract.read().await;
-    let mut outcomes = Vec::new();
-    for (name, tool) in &contract(target)?.writes {
-        let one = async |target: &Target| {
-            let log = log(target, name, tool)?;
-            checked_schema(target, &log.entry(&target.marker())).await?;
-            aftermath::before_a_write(target, &log).await?;
-            let outcome = check(target, tool, &log).await;
-            aftermath::unless_full_of_leftovers(target, &log, outcome).await
-        };
-        outcomes.push(target.about(name, one).await);
-    }
-    worst(outcomes.into_iter().chain([lacks("write tool")]))
 }
 
 pub(super) async fn each_read(

@@ -4,13 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::tools::{checked_schema, each_read, timed};
+use super::tools::{checked_schema, each_read, expect_argument, timed};
 use crate::config::contract::ReadTool;
 use crate::engine::Target;
 use crate::mcp::codes::INTERNAL_ERROR;
-use crate::model::{
-    Except, Exception, Outcome, Prerequisite, Stop, expect, harm, nearest, risk, worst,
-};
+use crate::model::{Except, Exception, Outcome, Prerequisite, Stop, expect, harm, risk, worst};
 use crate::schema::{Maker, Node, Style};
 use crate::suites::checks::Call;
 use crate::suites::checks::crashes::expect_no_crash;
@@ -54,14 +52,8 @@ async fn varied(target: &Target, tool: &ReadTool, call: Call) -> Option<Outcome>
 async fn vary(target: &Target, call: &Call, arguments: &[String]) -> Outcome {
     let input_schema = checked_schema(target, call).await?;
     let root = Node::new(&input_schema);
-    let known = || root.properties().map(|(name, _)| name);
-    if let Some(unknown) = arguments.iter().find(|name| !known().any(|it| it == *name)) {
-        let advice = nearest(unknown, known()).map(|it| format!(". The nearest is `{it}`"));
-        return Err(Stop::inconclusive(format!(
-            "{} has no argument `{unknown}`{}",
-            call.tool,
-            advice.unwrap_or_default()
-        )));
+    for name in arguments {
+        expect_argument(&root, call, name)?;
     }
     target
         .quietly(async |target| call.send(target).await?.success().map(drop).prerequisite())

@@ -133,7 +133,7 @@ async fn refresh_works(target: &Target, grants: &Grants) -> Outcome {
             "a refusal",
         )
     };
-    target.settle(works).await
+    target.settle_sign_in(works).await
 }
 
 async fn not_a_bearer(target: &Target, grants: &Grants) -> Outcome {
@@ -168,7 +168,7 @@ async fn expiry(target: &Target, grants: &Grants) -> Outcome {
         expect(is_refused, &subject, "401", "the same as before")?;
         Ok(reply)
     };
-    let reply = target.settle(is_refused).await?;
+    let reply = target.settle_sign_in(is_refused).await?;
     expect(reply.status == 401, subject, "401", reply.summary()).under(NO_CUE_TO_REFRESH)
 }
 
@@ -238,7 +238,7 @@ async fn rotation(target: &Target, grants: &Grants) -> Outcome {
         .spare_tokens
         .replace(Some(third.tokens().prerequisite()?));
     target
-        .settle(async |_| {
+        .settle_sign_in(async |_| {
             expect_no_token(
                 &refresh(target, &grants.client, &old, "the old token").await?,
                 "a refresh token that was replaced",
@@ -276,7 +276,7 @@ async fn revocation(target: &Target, grants: &Grants) -> Outcome {
             );
             expect_no_token(&answer, "a refresh token that was revoked")
         };
-        target.settle(is_dead).await?;
+        target.settle_sign_in(is_dead).await?;
     }
     // A server need not be able to revoke access tokens, if it says so.
     if !grants
@@ -298,7 +298,10 @@ async fn revocation(target: &Target, grants: &Grants) -> Outcome {
             "the same as before",
         )
     };
-    target.settle(is_dead).await.under(ACCESS_TOKEN_LIVES_ON)
+    target
+        .settle_sign_in(is_dead)
+        .await
+        .under(ACCESS_TOKEN_LIVES_ON)
 }
 
 async fn other_resource(target: &Target, grants: &Grants) -> Outcome {

@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 use super::Search;
 use crate::diff::schema::document::Document;
 use crate::diff::schema::gap::{Difference, Gap};
-use crate::diff::schema::keywords::{Role, is_schema};
+use crate::diff::schema::keywords::{Kind, Role, is_schema};
 use crate::diff::schema::outline::has_large_union;
 use crate::diff::schema::scalars::{self, list};
-use crate::diff::schema::shape::{Kind, Shape};
+use crate::diff::schema::shape::Shape;
+use crate::diff::schema::shapes::shapes;
 
 static STRING: LazyLock<Value> = LazyLock::new(|| json!({"type": "string"}));
 
@@ -131,9 +132,7 @@ fn step(name: &str) -> String {
 
 pub(super) fn is_nothing<'s>(document: &Document<'s>, schemas: &[&'s Value]) -> bool {
     !has_large_union(document, schemas)
-        && document
-            .shapes(schemas)
-            .is_some_and(|shapes| shapes.is_empty())
+        && shapes(document, schemas).is_some_and(|shapes| shapes.is_empty())
 }
 
 fn is_anything<'s>(document: &Document<'s>, schemas: &[&'s Value]) -> bool {
@@ -145,6 +144,6 @@ fn is_anything<'s>(document: &Document<'s>, schemas: &[&'s Value]) -> bool {
     if has_large_union(document, schemas) {
         return false;
     }
-    let shapes = document.shapes(schemas).unwrap_or_default();
+    let shapes = shapes(document, schemas).unwrap_or_default();
     shapes.len() >= Kind::ALL.len() && shapes.iter().all(has_no_limit)
 }

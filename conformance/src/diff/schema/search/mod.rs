@@ -18,12 +18,13 @@ use serde_json::{Value, json};
 
 use self::site::{Doubt, Places, Site};
 use super::document::{AllOf, Document};
-use super::gap::{Difference, Gap};
-use super::keywords::Role;
+use super::gap::{Difference, Flow, Gap};
+use super::keywords::{Kind, Role};
 use super::outline::{Mark, Outline, misfits};
-use super::shape::{Kind, Shape};
-use super::{Flow, scalars};
-use crate::diff::Object;
+use super::scalars;
+use super::shape::Shape;
+use super::shapes::shapes;
+use crate::diff::snapshot::Object;
 
 /// How many places a trial looks at, with the trials within it.
 const MAX_TRIAL_TASKS: usize = 256;
@@ -186,7 +187,7 @@ impl<'s> Search<'_, 's> {
             return;
         }
         let since = self.since();
-        let shapes = self.wide.shapes(wide).zip(self.narrow.shapes(narrow));
+        let shapes = shapes(self.wide, wide).zip(shapes(self.narrow, narrow));
         if let Some((own, other)) = shapes {
             if !own.is_empty() && !other.is_empty() {
                 self.annotations([&own, &other].map(|it| distinct_parts(it)));

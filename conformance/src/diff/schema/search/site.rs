@@ -42,9 +42,9 @@ impl Site {
 
 /// Every path that the search has taken, as a tree.
 #[derive(Default)]
-pub(super) struct Places<'s>(Vec<Step<'s>>);
+pub(super) struct Places<'s>(Vec<PathStep<'s>>);
 
-struct Step<'s> {
+struct PathStep<'s> {
     from: Place,
     text: String,
     property: Option<&'s str>,
@@ -52,7 +52,7 @@ struct Step<'s> {
 
 impl<'s> Places<'s> {
     pub(super) fn step(&mut self, from: Place, text: String, property: Option<&'s str>) -> Place {
-        self.0.push(Step {
+        self.0.push(PathStep {
             from,
             text,
             property,

@@ -3,16 +3,14 @@
 //! A path speaks of every variant that its label allows. So `a: removed` is false while another of
 //! them declares `a`, and all that can be said then is that the variant changed.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde_json::Value;
 
 use super::site::{Doubt, Place, Site};
-use super::variants::{Union, Variant};
+use super::variants::{Census, Union, Variant};
 use super::{Search, Since};
 use crate::diff::changes::shorten;
-use crate::diff::schema::document::AllOf;
 use crate::diff::schema::gap::Difference;
 
 /// Among more variants than this, a tag makes a label only if it rules out half of them.
@@ -74,61 +72,6 @@ impl Label {
 fn tag_text(name: &str, values: &[&Value]) -> String {
     let values: Vec<_> = values.iter().map(ToString::to_string).collect();
     format!("{name}={}", shorten(values.join(" or ")))
-}
-
-/// How some variants use their properties.
-pub(super) struct Census<'s> {
-    variants: usize,
-    properties: HashMap<&'s str, Usage<'s>>,
-}
-
-#[derive(Default)]
-struct Usage<'s> {
-    /// How many declare or require it.
-    named: usize,
-    required: usize,
-    schemas: AllOf<'s>,
-    has_several_schemas: bool,
-}
-
-impl<'s> Census<'s> {
-    pub(super) fn of<'u, 'a: 'u>(variants: impl Iterator<Item = &'u Variant<'a, 's>>) -> Self
-    where
-        's: 'a,
-    {
-        let (mut count, mut properties) = (0, HashMap::<_, Usage<'_>>::new());
-        for variant in variants {
-            count += 1;
-            for name in variant.declared.union(&variant.required) {
-                let (usage, schemas) = (
-                    properties.entry(*name).or_default(),
-                    variant.shape.property(name),
-                );
-                usage.has_several_schemas |= usage.named > 0 && usage.schemas != schemas;
-                usage.named += 1;
-                usage.required += usize::from(variant.required.contains(name));
-                usage.schemas = schemas;
-            }
-        }
-        Self {
-            variants: count,
-            properties,
-        }
-    }
-
-    fn is_named(&self, name: &str) -> bool {
-        self.properties.contains_key(name)
-    }
-
-    fn is_always(&self, name: &str, count: fn(&Usage<'_>) -> usize) -> bool {
-        self.properties.get(name).map(count) == Some(self.variants)
-    }
-
-    /// Whether what `variant` says of the property is all that these variants say of it.
-    fn agrees_with(&self, variant: &Variant<'_, 's>, name: &str) -> bool {
-        let usage = self.properties.get(name);
-        usage.is_none_or(|it| !it.has_several_schemas && it.schemas == variant.shape.property(name))
-    }
 }
 
 /// A variant and its match, where the path speaks of other variants too.

@@ -7,12 +7,13 @@ use serde_json::Value;
 
 use super::Search;
 use super::site::{Doubt, Site};
-use super::statements::{Census, Label, Match};
+use super::statements::{Label, Match};
 use super::unread::is_contested;
-use super::variants::{Union, Variant, admits};
+use super::variants::{Census, Union, Variant, allows};
 use crate::diff::schema::gap::{Difference, Gap};
+use crate::diff::schema::keywords::Kind;
 use crate::diff::schema::scalars::{self, list};
-use crate::diff::schema::shape::{Kind, Shape};
+use crate::diff::schema::shape::Shape;
 
 /// How many variants are tried as the match of one. A poor match makes a change unclassified.
 const MAX_CANDIDATES: usize = 32;
@@ -83,7 +84,7 @@ impl<'s> Search<'_, 's> {
                 let other = &others.variants[at];
                 // Limits that cannot be evaluated here still allow what they allowed before.
                 let is_same = || self.has_same_limits(variant.shape, other.shape);
-                match admits(other.shape, &value).or_else(|| is_same().then_some(true)) {
+                match allows(other.shape, &value).or_else(|| is_same().then_some(true)) {
                     Some(true) => {
                         let unread = |search: &mut Self| search.unread(variant, own, other, others);
                         let gaps = between.entry(at).or_insert_with(|| self.trial(unread));
@@ -275,8 +276,8 @@ fn may_list_the_rest(
         .flat_map(|other| other.shape.values.iter().flatten())
         .any(|value| {
             may_matter(value)
-                && admits(variant.shape, value) != Some(false)
-                && admits(best.shape, value) == Some(false)
+                && allows(variant.shape, value) != Some(false)
+                && allows(best.shape, value) == Some(false)
         })
 }
 

@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::Search;
 use super::variants::{Union, Variant};
-use crate::diff::Object;
 use crate::diff::schema::document::Document;
 use crate::diff::schema::gap::{Difference, Gap};
 use crate::diff::schema::keywords::{Role, group_of, role};
 use crate::diff::schema::scalars::{self, list};
 use crate::diff::schema::shape::Shape;
+use crate::diff::snapshot::Object;
 
 /// A keyword, and then the values of it or of its group.
 type Limit<'s> = (&'s str, Vec<&'s Value>);

@@ -7,12 +7,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde_json::Value;
 
 use super::containers::is_nothing;
-use super::statements::Census;
-use crate::diff::schema::document::Document;
-use crate::diff::schema::keywords::Role;
+use crate::diff::schema::document::{AllOf, Document};
+use crate::diff::schema::keywords::{Kind, Role};
 use crate::diff::schema::outline::has_large_union;
 use crate::diff::schema::scalars::{self, list};
-use crate::diff::schema::shape::{Kind, Shape};
+use crate::diff::schema::shape::Shape;
+use crate::diff::schema::shapes::shapes;
 
 /// A longer list of values is data, and tells no variant from another.
 const MAX_TAG_VALUES: usize = 64;
@@ -171,7 +171,7 @@ impl<'a, 's> Union<'a, 's> {
         &'u self,
         variant: &'u Variant<'_, 's>,
     ) -> Box<dyn Iterator<Item = &'u Variant<'a, 's>> + 'u> {
-        let may_take = |shape: &Shape<'_>, value: &Value| admits(shape, value) != Some(false);
+        let may_take = |shape: &Shape<'_>, value: &Value| allows(shape, value) != Some(false);
         if let Some(values) = &variant.shape.values {
             return Box::new(values.iter().flat_map(move |value| {
                 let holders = self.holders(value).map(|at| &self.variants[at]);
@@ -229,7 +229,7 @@ impl<'a, 's> Variant<'a, 's> {
         let tag = |name: &&'s str| {
             let mut schemas = shape.property(name);
             schemas.retain(|schema| !has_large_union(document, &[*schema]));
-            let shapes = document.shapes(&schemas)?;
+            let shapes = shapes(document, &schemas)?;
             let values: Option<Vec<_>> = shapes.into_iter().map(|shape| shape.values).collect();
             Some((*name, values?.concat()))
                 .filter(|(_, values)| (1..=MAX_TAG_VALUES).contains(&values.len()))
@@ -307,13 +307,13 @@ impl<'a, 's> Variant<'a, 's> {
 }
 
 /// Whether the limits allow `value`, the list of values aside. None if it is not known.
-pub(super) fn admits(shape: &Shape<'_>, value: &Value) -> Option<bool> {
+pub(super) fn allows(shape: &Shape<'_>, value: &Value) -> Option<bool> {
     let is_plain = || {
         shape.keywords().all(|(keyword, _, role)| {
             role != Role::Limits || matches!(keyword, "type" | "enum" | "const")
         })
     };
-    scalars::admits(shape, value).or_else(|| is_plain().then_some(true))
+    scalars::allows(shape, value).or_else(|| is_plain().then_some(true))
 }
 
 fn found(positions: Option<&Vec<usize>>) -> &[usize] {
@@ -324,4 +324,59 @@ fn hash(names: &BTreeSet<&str>) -> u64 {
     let mut hasher = DefaultHasher::new();
     names.hash(&mut hasher);
     hasher.finish()
+}
+
+/// How some variants use their properties.
+pub(super) struct Census<'s> {
+    variants: usize,
+    properties: HashMap<&'s str, Usage<'s>>,
+}
+
+#[derive(Default)]
+pub(super) struct Usage<'s> {
+    /// How many declare or require it.
+    pub(super) named: usize,
+    pub(super) required: usize,
+    schemas: AllOf<'s>,
+    has_several_schemas: bool,
+}
+
+impl<'s> Census<'s> {
+    pub(super) fn of<'u, 'a: 'u>(variants: impl Iterator<Item = &'u Variant<'a, 's>>) -> Self
+    where
+        's: 'a,
+    {
+        let (mut count, mut properties) = (0, HashMap::<_, Usage<'_>>::new());
+        for variant in variants {
+            count += 1;
+            for name in variant.declared.union(&variant.required) {
+                let (usage, schemas) = (
+                    properties.entry(*name).or_default(),
+                    variant.shape.property(name),
+                );
+                usage.has_several_schemas |= usage.named > 0 && usage.schemas != schemas;
+                usage.named += 1;
+                usage.required += usize::from(variant.required.contains(name));
+                usage.schemas = schemas;
+            }
+        }
+        Self {
+            variants: count,
+            properties,
+        }
+    }
+
+    pub(super) fn is_named(&self, name: &str) -> bool {
+        self.properties.contains_key(name)
+    }
+
+    pub(super) fn is_always(&self, name: &str, count: fn(&Usage<'_>) -> usize) -> bool {
+        self.properties.get(name).map(count) == Some(self.variants)
+    }
+
+    /// Whether what `variant` says of the property is all that these variants say of it.
+    pub(super) fn agrees_with(&self, variant: &Variant<'_, 's>, name: &str) -> bool {
+        let usage = self.properties.get(name);
+        usage.is_none_or(|it| !it.has_several_schemas && it.schemas == variant.shape.property(name))
+    }
 }

@@ -1,8 +1,23 @@
 //! How a sequence goes wrong.
 
-use super::Rule;
 use super::step::Slot;
 use crate::model::Stop;
+
+/// What one case of the entities holds a server to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Rule {
+    ReadBack,
+    Update,
+    Delete,
+    UniqueIds,
+    Paging,
+    Refused,
+    Private,
+    Concurrent,
+    OwnAnswers,
+    StillReadable,
+    Hash,
+}
 
 /// A broken rule.
 #[derive(Clone, Debug)]
@@ -34,7 +49,7 @@ impl From<Stop> for Halt {
 pub(super) type Judgement = Result<(), Halt>;
 
 /// A breach that has to outlast `--settle`.
-pub(super) fn for_now(rule: Rule, slot: Option<Slot>, stop: Stop) -> Judgement {
+pub(super) fn wrong_for_now(rule: Rule, slot: Option<Slot>, stop: Stop) -> Judgement {
     Err(Halt::Breach(Breach {
         rule,
         slot,
@@ -44,7 +59,7 @@ pub(super) fn for_now(rule: Rule, slot: Option<Slot>, stop: Stop) -> Judgement {
     }))
 }
 
-pub(super) fn for_good(rule: Rule, slot: Slot, stop: Stop) -> Judgement {
+pub(super) fn wrong_for_good(rule: Rule, slot: Slot, stop: Stop) -> Judgement {
     Err(Halt::Breach(Breach {
         rule,
         slot: Some(slot),

@@ -5,26 +5,32 @@ use std::future;
 
 use serde_json::Value;
 
-use super::breach::Breach;
-use super::client::Client;
+use super::breach::{Breach, Rule};
+use super::clean_up;
+use super::form::{Form, reaches_the_tool};
 use super::ledger::Ledger;
-use super::plan::{self, Abilities, Sequence};
-use super::play::{Ending, Failure, Purpose, play, room};
+use super::model::Thing;
+use super::plan;
+use super::planner::{Abilities, Sequence};
+use super::play::{Ending, Failure, play};
+use super::player::{Purpose, room};
 use super::shrink::{Replay, one_at_a_time, shrink};
-use super::step::{Step, User};
-use super::{Rule, clean_up};
+use super::step::{Calls, Input, User};
+use super::store::Store;
 use crate::config::contract::Entity;
 use crate::engine::Target;
-use crate::model::{Exchange, Outcome, Prerequisite, Stop};
+use crate::model::{Exchange, Outcome, Stop};
+use crate::schema::Style;
 use crate::secret::Token;
-use crate::suites::contract::answers::plain;
+use crate::suites::contract::hashes;
 use crate::suites::contract::tools::owner;
 
 /// Random sequences leave one write in so many for shrinking what they find.
 const SHARE_FOR_SHRINKING: usize = 5;
 /// A failure may spend half of what is left on shrinking, or this many if that is more.
 const WRITES_TO_SHRINK: usize = 16;
-const MAX_NAMED_LEFTOVERS: usize = 12;
+/// So many invalid creates come before the pages, and half as many invalid updates.
+const EARLY_INVALID: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Exploration {
@@ -48,24 +54,42 @@ pub(super) async fn explore(
     let _turn = target.run.turns.contract.write().await;
     // The stories take the place of its record.
     let target = &target.unrecorded();
-    let client = Client::new(target, entity).await?;
+    let store = Store::new(target, entity).await?;
     let mut exploration = Exploration::default();
     let before = target.run.writes_left();
     exploration.ledger.writes_of_others = before - before / entities;
-    exploration.count_bystanders(&client, User::Owner).await?;
+    exploration
+        .ledger
+        .existing
+        .read(&store, User::Owner)
+        .await?;
     if entity.private {
-        exploration.no_other_user = exploration.meet_other_user(&client).await.err();
+        exploration.no_other_user = exploration.meet_other_user(&store).await.err();
     }
 
+    // A hash that is wrong already is another case's finding.
+    let hashes = hashes::read_all(target).await;
+    if let Err(Stop::Violation(_)) = hashes {
+        exploration.ledger.hashes = Some((hashes, Vec::new()));
+    }
+    let invalid = count_invalid(&store, &exploration.ledger).await?;
+
     let clean_up = &target.config().clean_up;
-    let duty = clean_up.owe().await;
-    exploration.run(&client, name).await;
-    clean_up::finish(&client, &mut exploration.ledger).await;
-    for sentence in exploration.leftovers(target, name) {
-        clean_up.admit(target.run.scrubber.line(&sentence));
+    let guard = clean_up.hold().await;
+    exploration.run(&store, name, invalid).await;
+    clean_up::finish(&store, &mut exploration.ledger).await;
+    let mut damage = exploration.ledger.existing.damage(&store, name).await;
+    damage.extend(exploration.ledger.overwritten.clone());
+    for sentence in exploration
+        .ledger
+        .leftovers(target, name)
+        .into_iter()
+        .chain(damage)
+    {
+        clean_up.add_note(target.run.scrubber.line(&sentence));
         target.run.note(sentence);
     }
-    drop(duty);
+    drop(guard);
     if clean_up.is_asked_for() {
         // Whoever asked now ends the run.
         future::pending::<()>().await;
@@ -76,11 +100,56 @@ pub(super) async fn explore(
     Ok(exploration)
 }
 
+/// See [`Abilities::invalid`]. It sends nothing.
+async fn count_invalid(store: &Store<'_>, ledger: &Ledger) -> Outcome<[(usize, usize); 2]> {
+    let (create, update) = (store.entity.create(), store.entity.update());
+    let tools = [
+        Some((&create.tool, &create.arguments)),
+        update.map(|it| (&it.tool, &it.arguments)),
+    ];
+    let mut counts = [(0, 0); 2];
+    for (at, (tool, template)) in tools.into_iter().flatten().enumerate() {
+        let (existing, others) = (&ledger.existing, Vec::new());
+        let form = Form {
+            store,
+            tool,
+            template,
+            existing,
+            others,
+        };
+        let thing = Thing::planned(store.entity, User::Owner, form.keys().unwrap_or_default());
+        let input = Input {
+            style: Style::Plain,
+            invalid: None,
+            seed: 0,
+        };
+        if let Ok(Ok((_, arguments))) = form.fields(input, &thing).await {
+            let inputs = form.invalid(&arguments, &store.target.marker()).await?;
+            let early = inputs.iter().filter(|it| reaches_the_tool(it)).count();
+            counts[at] = (
+                early.clamp(1, EARLY_INVALID >> at).min(inputs.len()),
+                inputs.len(),
+            );
+        }
+    }
+    Ok(counts)
+}
+
 impl Exploration {
     pub(super) fn verdict(&self, target: &Target, entity: &Entity, rule: Rule) -> Outcome {
         if let Some(failure) = self.failures.get(&rule) {
             target.record(failure.story.clone());
             return Err(failure.breach.stop.clone());
+        }
+        match &self.ledger.hashes {
+            Some((Err(Stop::Violation(_)), story)) if rule == Rule::Hash && story.is_empty() => {
+                return Err(Stop::skip("a hash was wrong before these writes"));
+            }
+            Some((outcome, story)) if rule == Rule::Hash => {
+                target.record(story.iter().filter(|_| outcome.is_err()).cloned());
+                return outcome.clone();
+            }
+            _ => {}
         }
         let lacking = match rule {
             Rule::Update if entity.update.is_none() => Some("`update`"),
@@ -101,6 +170,12 @@ impl Exploration {
             target.record(story.clone());
             return Err(stop.clone());
         }
+        if self.failures.is_empty() && !self.ledger.tried.contains(&Rule::ReadBack) {
+            return Err(Stop::inconclusive(match self.is_cut {
+                true => "--max-writes left no room to create a thing and delete it. Raise it",
+                false => "no create was accepted, so nothing could be tried",
+            }));
+        }
         Err(Stop::skip(match rule {
             _ if self.ledger.tried.contains(&rule) => return Ok(()),
             _ if !self.failures.is_empty() => "the sequences that try it ended at another finding",
@@ -111,26 +186,9 @@ impl Exploration {
         }))
     }
 
-    /// The list is also the control: it worked before any write.
-    async fn count_bystanders(&mut self, client: &Client<'_>, user: User) -> Outcome {
-        let listing = client.list(user).await?;
-        if let Some(answer) = listing
-            .failure
-            .as_ref()
-            .filter(|_| user == User::Owner && listing.pages.is_empty())
-        {
-            answer.success().prerequisite()?;
-        }
-        let ids = listing.items().filter_map(|item| item.id.as_ref());
-        self.ledger
-            .bystanders
-            .extend(ids.map(|id| (user, plain(id))));
-        Ok(())
-    }
-
     /// A token that works for nothing would be kept out of everything, and pass.
-    async fn meet_other_user(&mut self, client: &Client<'_>) -> Outcome {
-        let (target, variable) = (client.target, Token::Other.variable());
+    async fn meet_other_user(&mut self, store: &Store<'_>) -> Outcome {
+        let (target, variable) = (store.target, Token::Other.variable());
         let Some(secret) = &target.config().other_token else {
             return Err(Stop::needs_token(variable));
         };
@@ -139,7 +197,7 @@ impl Exploration {
                 "{variable} holds the owner's token. Put a second user's there"
             )));
         }
-        let session = client
+        let session = store
             .call(User::Other, "", Value::Null)
             .session(target)
             .await;
@@ -150,11 +208,11 @@ impl Exploration {
                 stop.reason()
             ))
         })?;
-        self.count_bystanders(client, User::Other).await
+        self.ledger.existing.read(store, User::Other).await
     }
 
-    async fn run(&mut self, client: &Client<'_>, name: &str) {
-        let (entity, target) = (client.entity, client.target);
+    async fn run(&mut self, store: &Store<'_>, name: &str, invalid: [(usize, usize); 2]) {
+        let (entity, target) = (store.entity, store.target);
         let can = Abilities {
             gets: entity.get.is_some(),
             lists: entity.list.is_some(),
@@ -162,30 +220,31 @@ impl Exploration {
             updates: entity.update.is_some(),
             deletes: entity.delete.is_some(),
             chooses_ids: entity.key().is_some(),
+            invalid,
             has_other_user: entity.private && self.no_other_user.is_none(),
         };
         let (seed, kept) = (
             target.config().seed,
-            room(client, &self.ledger) / SHARE_FOR_SHRINKING,
+            room(store, &self.ledger) / SHARE_FOR_SHRINKING,
         );
         let mut untried = Vec::new();
         for sequence in plan::openings(can, seed) {
-            if self.stop.is_none() && !self.play(client, &sequence).await {
+            if !self.must_stop() && !self.play(store, &sequence).await {
                 untried.push(sequence.purpose);
             }
         }
         let openings = self.sequences;
         for sequence in plan::random(can, seed) {
             // After a finding, more of them would only find it again.
-            if self.stop.is_some() || !self.failures.is_empty() {
+            if self.must_stop() || !self.failures.is_empty() {
                 break;
             }
-            let before = room(client, &self.ledger);
+            let before = room(store, &self.ledger);
             if before <= kept {
                 untried.extend((self.sequences == openings).then_some(sequence.purpose));
                 break;
             }
-            if !self.play(client, &sequence).await || room(client, &self.ledger) == before {
+            if !self.play(store, &sequence).await || room(store, &self.ledger) == before {
                 break;
             }
         }
@@ -197,23 +256,27 @@ impl Exploration {
         }
     }
 
+    fn must_stop(&self) -> bool {
+        self.stop.is_some() || self.ledger.overwritten.is_some()
+    }
+
     /// Says whether the budget had room for all of it.
-    async fn play(&mut self, client: &Client<'_>, sequence: &Sequence) -> bool {
-        let purpose = if sequence.fills_pages {
-            Purpose::FillPages
-        } else {
-            Purpose::Explore
+    async fn play(&mut self, store: &Store<'_>, sequence: &Sequence) -> bool {
+        let purpose = match (sequence.fills_pages, self.sequences) {
+            (true, _) => Purpose::FillPages,
+            (false, 0) => Purpose::First,
+            (false, _) => Purpose::Explore,
         };
-        let before = client.target.run.writes_left();
-        let ending = play(client, &mut self.ledger, &sequence.steps, purpose).await;
-        self.sequences += usize::from(client.target.run.writes_left() < before);
-        match self.unless_explained(client, ending).await {
+        let before = store.target.run.writes_left();
+        let ending = play(store, &mut self.ledger, &sequence.steps, purpose).await;
+        self.sequences += usize::from(store.target.run.writes_left() < before);
+        match self.unless_explained(store, ending).await {
             Ending::Whole => {}
             Ending::Cut => return false,
             Ending::Stopped(stop, story) => self.stop = Some((stop, story)),
             Ending::Failed(failure) if !self.ledger.broken.insert(failure.breach.rule) => {}
             Ending::Failed(failure) => {
-                let failure = self.shrunk(client, failure).await;
+                let failure = self.shrunk(store, failure).await;
                 self.ledger.broken.insert(failure.breach.rule);
                 self.failures.entry(failure.breach.rule).or_insert(failure);
             }
@@ -223,14 +286,15 @@ impl Exploration {
 
     /// An earlier finding, or a list that ends at its first page, can look like a lost race. The same
     /// calls made one at a time tell which it is.
-    async fn unless_explained(&mut self, client: &Client<'_>, mut ending: Ending) -> Ending {
+    async fn unless_explained(&mut self, store: &Store<'_>, mut ending: Ending) -> Ending {
         if let Ending::Failed(Failure { breach, steps, .. }) = &ending
             && breach.rule == Rule::Concurrent
+            && !self.must_stop()
             && !self.ledger.broken.contains(&Rule::Concurrent)
             && (breach.excuse.is_some() || !self.failures.is_empty())
         {
             match play(
-                client,
+                store,
                 &mut self.ledger,
                 &one_at_a_time(steps),
                 Purpose::Replay,
@@ -264,28 +328,28 @@ impl Exploration {
         }
     }
 
-    async fn shrunk(&mut self, client: &Client<'_>, failure: Failure) -> Failure {
+    async fn shrunk(&mut self, store: &Store<'_>, failure: Failure) -> Failure {
         let (ledger, calls) = (&mut self.ledger, failure.story.len());
-        let at_first = room(client, ledger);
+        let at_first = room(store, ledger);
         let floor = at_first.saturating_sub(WRITES_TO_SHRINK.max(at_first / 2));
-        let replay = async |steps: &[Step]| {
+        let replay = async |steps: &[Calls]| {
             let ops = || steps.iter().flatten();
             let deletes = ops()
-                .filter(|op| op.is_create() && client.entity.delete.is_some())
+                .filter(|op| op.is_create() && store.entity.delete.is_some())
                 .count();
             let cost = ops().filter(|op| op.is_write() && !op.is_delete()).count()
                 + deletes.max(ops().filter(|op| op.is_delete()).count());
-            if floor + cost > room(client, ledger) {
+            if floor + cost > room(store, ledger) || ledger.overwritten.is_some() {
                 return Replay::TooCostly;
             }
-            match play(client, ledger, steps, Purpose::Replay).await {
+            match play(store, ledger, steps, Purpose::Replay).await {
                 Ending::Failed(failure) => Replay::Fails(failure),
                 Ending::Whole | Ending::Stopped(..) => Replay::Passes,
                 Ending::Cut => Replay::TooCostly,
             }
         };
         let (mut failure, is_shortest) = shrink(failure, replay).await;
-        let (target, breach) = (client.target, &mut failure.breach);
+        let (target, breach) = (store.target, &mut failure.breach);
         if breach.may_pass {
             breach.stop = target.after_settling(breach.stop.clone());
         }
@@ -293,7 +357,7 @@ impl Exploration {
             shorter if shorter < calls => format!(", cut down from {calls}"),
             _ => String::new(),
         };
-        let more = if is_shortest {
+        let more = if is_shortest || self.ledger.overwritten.is_some() {
             ""
         } else {
             " With a higher --max-writes there may be fewer."
@@ -308,7 +372,7 @@ impl Exploration {
     }
 
     fn summary(&self, target: &Target, name: &str, writes: usize) -> String {
-        let turned_away = match self.ledger.turned_away {
+        let refused_valid = match self.ledger.refused_valid {
             0 => String::new(),
             count => format!(" Valid writes that were refused or not answered: {count}."),
         };
@@ -317,22 +381,8 @@ impl Exploration {
         };
         let (writes, sequences) = (count(writes, "write"), count(self.sequences, "sequence"));
         format!(
-            "Entity {name}: {writes} in {sequences}, with --seed {}.{turned_away}",
+            "Entity {name}: {writes} in {sequences}, with --seed {}.{refused_valid}",
             target.config().seed
         )
-    }
-
-    /// A sentence for each reason.
-    fn leftovers(&self, target: &Target, name: &str) -> Vec<String> {
-        let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-        for (label, why) in &self.ledger.left_behind {
-            by_reason.entry(why).or_default().push(label.as_str());
-        }
-        let prefix = target.marker_prefix();
-        let sentences = by_reason.into_iter().flat_map(|(why, labels)| {
-            let sentence = |some: &[&str]| format!("Not deleted, since {why}: {name} with {}. This run's text starts with {prefix}.", some.join(", "));
-            labels.chunks(MAX_NAMED_LEFTOVERS).map(sentence).collect::<Vec<_>>()
-        });
-        sentences.collect()
     }
 }

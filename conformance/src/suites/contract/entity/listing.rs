@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::arguments::{Field, Fields, fill};
-use super::client::Client;
+use super::fields::{Field, Fields, fill};
 use super::model::{Ids, Thing};
 use super::step::User;
+use super::store::Store;
 use super::view::{View, is_blank, is_id};
 use crate::config::contract::{ID, List, Next};
 use crate::mcp::ToolAnswer;
@@ -18,7 +18,7 @@ use crate::suites::contract::answers::{Data, is_a_usual_page_size, plain};
 
 const MAX_PAGES: usize = 500;
 /// How many items that others have added meanwhile are looked at.
-const MAX_STRANGERS: usize = 16;
+const MAX_NEW_ITEMS: usize = 16;
 
 /// Every page of `list`.
 pub(super) struct Listing {
@@ -36,7 +36,7 @@ impl Listing {
     }
 }
 
-impl Client<'_> {
+impl Store<'_> {
     pub(super) async fn list(&self, user: User) -> Outcome<Listing> {
         let mut listing = Listing {
             pages: Vec::new(),
@@ -91,7 +91,7 @@ impl Client<'_> {
         &self,
         user: User,
         things: &[&Thing],
-        bystanders: &Ids,
+        existing: &Ids,
     ) -> Outcome<Listing> {
         let mut listing = self.list(user).await?;
         let own_ids: Vec<_> = things
@@ -100,15 +100,16 @@ impl Client<'_> {
             .map(|it| it.id())
             .collect();
         let is_new =
-            |id: String| !bystanders.contains(&(user, id.clone())) && !own_ids.contains(&Some(id));
-        let namesake = |item: &View| things.iter().find(|it| it.user != user && it.is_item(item));
+            |id: String| !existing.contains(&(user, id.clone())) && !own_ids.contains(&Some(id));
+        let with_same_id =
+            |item: &View| things.iter().find(|it| it.user != user && it.is_item(item));
         let items = listing.pages.iter_mut().flatten().filter(|item| {
-            let matters = own_ids.contains(&None) || namesake(item).is_some();
+            let matters = own_ids.contains(&None) || with_same_id(item).is_some();
             matters
                 && item.id.as_ref().map(plain).is_some_and(is_new)
                 && !item.has(&self.target.run.name)
         });
-        for item in items.take(MAX_STRANGERS) {
+        for item in items.take(MAX_NEW_ITEMS) {
             let id = item
                 .id
                 .clone()

@@ -3,28 +3,33 @@
 //! All the cases share one exploration of each entity, and each reports on one [`Rule`].
 //! `explore` has `plan` make sequences, `play` run them and `shrink` cut a failure down.
 
-mod arguments;
 mod breach;
 mod clean_up;
-mod client;
+mod existing;
 mod explore;
+mod fields;
+mod form;
 mod judge;
 mod ledger;
 mod listing;
 mod model;
 mod plan;
+mod planner;
 mod play;
+mod player;
 mod reads;
 mod shrink;
 mod step;
+mod store;
 mod story;
 mod view;
 mod writes;
 
+use self::breach::Rule;
 use super::tools::{contract, lacks};
 use crate::engine::Target;
 use crate::model::{Outcome, harm, worst};
-use crate::suites::checks::consequences::{BAD_WRITE, BROKEN_BY_A_WRITE, LOST_WRITE};
+use crate::suites::checks::consequences::{BAD_WRITE, BROKEN_BY_A_WRITE, LOST_WRITE, STALE};
 
 cases! {
     Appends:
@@ -72,20 +77,9 @@ cases! {
     "contract/entity/still-readable" => each_entity(Rule::StillReadable),
         must "E10": "The tools that read things still work after every write.",
         hurts(BROKEN_BY_A_WRITE);
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Rule {
-    ReadBack,
-    Update,
-    Delete,
-    UniqueIds,
-    Paging,
-    Refused,
-    Private,
-    Concurrent,
-    OwnAnswers,
-    StillReadable,
+    "contract/entity/hash" => each_entity(Rule::Hash),
+        must "S1": "A reported hash is still the SHA-256 of its content after a create, an update and a delete.",
+        hurts(STALE);
 }
 
 async fn each_entity(target: &Target, rule: Rule) -> Outcome {

@@ -1,11 +1,11 @@
 //! What the server should hold, given the writes of one sequence and their answers.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::Value;
 
-use super::Rule;
-use super::arguments::{Field, Fields};
+use super::breach::Rule;
+use super::fields::{Field, Fields};
 use super::step::{Action, Op, Slot, User};
 use super::view::View;
 use crate::config::contract::{Entity, ID};
@@ -26,7 +26,7 @@ pub(super) enum Presence {
 
 /// What came of a write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum WriteOutcome {
     Accepted,
     Refused,
     /// It timed out or met other trouble, so it may have happened, or may yet.
@@ -45,6 +45,8 @@ pub(super) struct Thing {
     pub(super) ruled_out: BTreeMap<String, Vec<String>>,
     /// The markers of all that its user has sent for it, less its keys.
     pub(super) marks: Vec<String>,
+    /// The last value that each key and field was given, whatever came of it.
+    pub(super) sent: BTreeMap<String, Value>,
     /// A write to it may yet happen, so it gets no other.
     pub(super) is_in_doubt: bool,
 }
@@ -62,6 +64,10 @@ impl Thing {
         Self {
             user,
             presence: Presence::Planned,
+            sent: keys
+                .iter()
+                .map(|(name, key)| (name.clone(), key.value.clone()))
+                .collect(),
             keys,
             fields,
             ruled_out,
@@ -95,8 +101,15 @@ impl Thing {
         matches!(self.presence, Presence::Live | Presence::Unsure)
     }
 
+    pub(super) fn was_made(&self) -> bool {
+        !matches!(
+            self.presence,
+            Presence::Planned | Presence::Gone(Rule::Refused)
+        )
+    }
+
     /// Its markers. Those of its keys count only if it has no others, since errors repeat keys.
-    pub(super) fn telling_marks(&self) -> Vec<&str> {
+    pub(super) fn own_marks(&self) -> Vec<&str> {
         match self.marks.is_empty() {
             true => self
                 .keys
@@ -108,7 +121,7 @@ impl Thing {
     }
 
     pub(super) fn is_shown_in(&self, view: &View) -> bool {
-        self.telling_marks().into_iter().any(|mark| view.has(mark))
+        self.own_marks().into_iter().any(|mark| view.has(mark))
     }
 
     /// Whether an item of its user's list stands for it.
@@ -152,7 +165,7 @@ impl Thing {
         }
     }
 
-    fn lose_track(&mut self) {
+    pub(super) fn lose_track(&mut self) {
         self.presence = Presence::Unsure;
         self.fields.clear();
         self.ruled_out.clear();
@@ -164,7 +177,7 @@ pub(super) struct Write<'w> {
     pub(super) op: Op,
     pub(super) slot: Slot,
     pub(super) values: &'w Fields,
-    pub(super) fate: Fate,
+    pub(super) fate: WriteOutcome,
     /// An accepted write of the same step came first here, and may have come last on the server.
     pub(super) has_a_rival: bool,
 }
@@ -175,6 +188,8 @@ pub(super) struct Model {
     pub(super) suspect: Rule,
     /// An update of a thing that does not exist may create it.
     pub(super) may_upsert: bool,
+    /// Pairs of things that were given one value in a field. If that is a key, they are one thing.
+    pub(super) twins: Vec<([Slot; 2], String)>,
 }
 
 impl Model {
@@ -187,6 +202,7 @@ impl Model {
             things: BTreeMap::new(),
             suspect: Rule::ReadBack,
             may_upsert,
+            twins: Vec::new(),
         }
     }
 
@@ -202,6 +218,41 @@ impl Model {
         things.filter(move |(at, other)| {
             **at != slot && other.user == user && id.is_some() && other.id() == id
         })
+    }
+
+    /// How many things a create has stored, or may have.
+    pub(super) fn count_made(&self) -> usize {
+        self.things.values().filter(|it| it.was_made()).count()
+    }
+
+    /// Gives up on the things that now have a value of `slot`'s in a field that may be a key.
+    pub(super) fn find_twins(
+        &mut self,
+        slot: Slot,
+        values: &Fields,
+        repeatable: &BTreeSet<String>,
+    ) {
+        let (known, own) = (self.twins.len(), &self.things[&slot]);
+        let may_be_a_key =
+            |(name, it): &(&String, &Field)| !it.value.is_boolean() && !repeatable.contains(*name);
+        for (name, field) in values.iter().filter(may_be_a_key) {
+            let has_it = |it: &Thing| {
+                it.fields
+                    .get(name)
+                    .into_iter()
+                    .flatten()
+                    .any(|it| it.value == field.value)
+                    || (it.presence == Presence::Unsure && it.sent.get(name) == Some(&field.value))
+            };
+            let others = self.things.iter().filter(|(at, it)| {
+                **at != slot && it.user == own.user && it.may_exist() && has_it(it)
+            });
+            self.twins
+                .extend(others.map(|(at, _)| ([slot, *at], name.clone())));
+        }
+        for twin in self.twins[known..].iter().flat_map(|(pair, _)| pair) {
+            self.things.entry(*twin).and_modify(Thing::lose_track);
+        }
     }
 
     /// Judges by effect, so a write that should change nothing may be accepted or refused.
@@ -222,7 +273,7 @@ impl Model {
                 presence: Presence::Unsure,
                 ..Thing::new(op.user, thing.keys.clone())
             };
-            if self.may_upsert && !op.is_delete() && fate != Fate::Refused {
+            if self.may_upsert && !op.is_delete() && fate != WriteOutcome::Refused {
                 // The intruder may now have a thing of their own by that name, to be cleaned up.
                 self.things.entry(Slot::MAX - slot).or_insert(copy);
             }
@@ -232,17 +283,21 @@ impl Model {
         thing
             .marks
             .extend(values.values().filter_map(|it| it.mark.clone()));
-        thing.is_in_doubt |= fate == Fate::Unknown;
-        let is_valid = op.input().is_none_or(|input| !input.is_invalid);
+        thing.is_in_doubt |= fate == WriteOutcome::Unknown;
+        let is_valid = !op.is_invalid();
         match (fate, op.action, thing.presence) {
-            (Fate::Refused, _, Presence::Planned) => thing.presence = Presence::Gone(Rule::Refused),
-            (Fate::Refused, ..) => thing.rule_out(values),
-            (Fate::Accepted, Action::Delete(_), Presence::Live)
+            (WriteOutcome::Refused, _, Presence::Planned) => {
+                thing.presence = Presence::Gone(Rule::Refused)
+            }
+            (WriteOutcome::Refused, ..) => thing.rule_out(values),
+            (WriteOutcome::Accepted, Action::Delete(_), Presence::Live)
                 if has_a_rival && self.may_upsert =>
             {
                 thing.lose_track()
             }
-            (Fate::Accepted, Action::Delete(_), _) => thing.presence = Presence::Gone(Rule::Delete),
+            (WriteOutcome::Accepted, Action::Delete(_), _) => {
+                thing.presence = Presence::Gone(Rule::Delete)
+            }
             (_, Action::Delete(_), Presence::Live) => thing.presence = Presence::Unsure,
             (_, Action::Delete(_), _) => {}
             (_, Action::Update(..), Presence::Gone(_)) if !self.may_upsert => {}
@@ -250,18 +305,20 @@ impl Model {
                 thing.lose_track()
             }
             _ if !is_valid => thing.lose_track(),
-            (Fate::Accepted, Action::Update(..), _) if !has_a_rival => thing.replace(values),
+            (WriteOutcome::Accepted, Action::Update(..), _) if !has_a_rival => {
+                thing.replace(values)
+            }
             // A second create with the same id may replace the thing, or leave it.
             (_, _, Presence::Live) => thing.allow_too(values),
-            (Fate::Accepted, ..) => {
+            (WriteOutcome::Accepted, ..) => {
                 thing.replace(values);
                 thing.fields.retain(|name, _| values.contains_key(name));
                 thing.presence = Presence::Live;
             }
-            (Fate::Unknown, ..) => thing.lose_track(),
+            (WriteOutcome::Unknown, ..) => thing.lose_track(),
         }
         self.suspect = match (fate, op.action) {
-            (Fate::Refused, _) => Rule::Refused,
+            (WriteOutcome::Refused, _) => Rule::Refused,
             (_, Action::Update(..)) => Rule::Update,
             (_, Action::Delete(_)) => Rule::Delete,
             _ => Rule::ReadBack,

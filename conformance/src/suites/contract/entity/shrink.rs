@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::Rule;
+use super::breach::Rule;
 use super::play::Failure;
-use super::step::{Action, Op, Slot, Step, writes};
+use super::step::{Action, Calls, Op, Slot, writes};
 use crate::schema::Style;
 
 /// A race need not be lost every time.
@@ -20,7 +20,7 @@ pub(super) enum Replay {
 /// The shortest failure that was found, and whether every cut was tried.
 pub(super) async fn shrink(
     mut failure: Failure,
-    mut replay: impl AsyncFnMut(&[Step]) -> Replay,
+    mut replay: impl AsyncFnMut(&[Calls]) -> Replay,
 ) -> (Failure, bool) {
     let mut tried = HashSet::from([failure.steps.clone()]);
     'smaller: loop {
@@ -53,7 +53,7 @@ pub(super) async fn shrink(
 }
 
 /// Every cut makes this less, so shrinking ends.
-fn weight(steps: &[Step]) -> [usize; 4] {
+fn weight(steps: &[Calls]) -> [usize; 4] {
     let ops = || steps.iter().flatten();
     let hardness = ops()
         .filter_map(|op| op.input())
@@ -72,7 +72,7 @@ fn weight(steps: &[Step]) -> [usize; 4] {
 }
 
 /// The last of `steps` showed the failure, in the thing in `witness`.
-fn candidates(steps: &[Step], witness: Option<Slot>) -> Vec<Vec<Step>> {
+fn candidates(steps: &[Calls], witness: Option<Slot>) -> Vec<Vec<Calls>> {
     let Some((last, earlier)) = steps.split_last() else {
         return Vec::new();
     };
@@ -82,11 +82,11 @@ fn candidates(steps: &[Step], witness: Option<Slot>) -> Vec<Vec<Step>> {
             .iter()
             .enumerate()
             .map(|(at, step)| step.iter().copied().filter(|op| is_kept(at, *op)).collect());
-        let mut kept: Vec<Step> = kept.collect();
+        let mut kept: Vec<Calls> = kept.collect();
         kept.push(last.clone());
         sound(kept)
     };
-    let slots_of = |steps: &[Step]| {
+    let slots_of = |steps: &[Calls]| {
         steps
             .iter()
             .flatten()
@@ -139,7 +139,7 @@ fn candidates(steps: &[Step], witness: Option<Slot>) -> Vec<Vec<Step>> {
 }
 
 /// The read that showed the failure follows each write of the last race, so that the right one is blamed.
-pub(super) fn one_at_a_time(steps: &[Step]) -> Vec<Step> {
+pub(super) fn one_at_a_time(steps: &[Calls]) -> Vec<Calls> {
     let last_write = steps.iter().rposition(writes);
     let read = steps.last().filter(|step| step.len() == 1 && !writes(step));
     let mut apart = Vec::new();
@@ -155,7 +155,7 @@ pub(super) fn one_at_a_time(steps: &[Step]) -> Vec<Step> {
     apart
 }
 
-fn plain(mut steps: Vec<Step>) -> Vec<Step> {
+fn plain(mut steps: Vec<Calls>) -> Vec<Calls> {
     steps
         .iter_mut()
         .flatten()
@@ -174,7 +174,7 @@ fn simpler(op: Op) -> impl Iterator<Item = Op> {
 
 /// Without the calls on things that are no longer made. Any thing of a race may be the one that is
 /// lost, so a race that is read by `get` is followed by a read of each.
-fn sound(mut steps: Vec<Step>) -> Vec<Step> {
+fn sound(mut steps: Vec<Calls>) -> Vec<Calls> {
     let made: HashSet<_> = steps
         .iter()
         .flatten()

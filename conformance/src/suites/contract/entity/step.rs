@@ -6,7 +6,7 @@ use crate::schema::Style;
 pub(super) type Slot = usize;
 
 /// The calls that are made at once, each by a client of its own. Most steps have one.
-pub(super) type Step = Vec<Op>;
+pub(super) type Calls = Vec<Op>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum User {
@@ -33,8 +33,8 @@ pub(super) enum Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Input {
     pub(super) style: Style,
-    /// One field breaks the tool's schema.
-    pub(super) is_invalid: bool,
+    /// If it breaks the tool's schema, the number of the way in which it does.
+    pub(super) invalid: Option<usize>,
     /// Decides all about the values but their markers.
     pub(super) seed: u64,
 }
@@ -64,6 +64,10 @@ impl Op {
         self
     }
 
+    pub(super) fn is_invalid(self) -> bool {
+        self.input().is_some_and(|input| input.invalid.is_some())
+    }
+
     pub(super) fn is_write(self) -> bool {
         !matches!(self.action, Action::Get(_) | Action::List)
     }
@@ -77,6 +81,6 @@ impl Op {
     }
 }
 
-pub(super) fn writes(step: &Step) -> bool {
+pub(super) fn writes(step: &Calls) -> bool {
     step.iter().any(|op| op.is_write())
 }

@@ -32,7 +32,7 @@ pub(super) fn line(
     let remarks = [
         (is_at_once, "at once"),
         (op.user == User::Other, "other user"),
-        (op.input().is_some_and(|input| input.is_invalid), "invalid"),
+        (op.is_invalid(), "invalid"),
     ];
     let remarks: Vec<_> = remarks
         .into_iter()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::client::Client;
+use super::store::Store;
 use crate::config::contract::{AnswerPath, FieldPaths, ID, Template};
 use crate::mcp::ToolAnswer;
 use crate::suites::contract::answers::{Data, plain};
@@ -47,7 +47,7 @@ impl View {
     }
 }
 
-impl Client<'_> {
+impl Store<'_> {
     /// Reads `get`'s answer, which worked.
     pub(super) fn view(&self, answer: &ToolAnswer) -> View {
         let paths = self.entity.get().map(|get| &get.fields);

@@ -2,13 +2,13 @@
 
 use futures::future::join_all;
 
-use super::Rule;
-use super::arguments::{Fields, fill};
-use super::breach::{Judgement, for_good};
-use super::client::Seat;
-use super::model::{Fate, Presence, Write};
-use super::play::Player;
+use super::breach::{Judgement, Rule, wrong_for_good};
+use super::existing::name_ids;
+use super::fields::Fields;
+use super::model::{Presence, Thing, Write, WriteOutcome};
+use super::player::Player;
 use super::step::{Action, Op, Slot};
+use super::store::OwnSession;
 use super::story::{self, name_of};
 use super::view::View;
 use crate::mcp::ToolAnswer;
@@ -16,7 +16,7 @@ use crate::model::{Outcome, Stop};
 use crate::schema::Style;
 use crate::suites::checks::Call;
 use crate::suites::checks::crashes::{expect_no_crash, refuses_a_guess};
-use crate::suites::contract::answers::Data;
+use crate::suites::contract::answers::{Data, plain};
 
 /// After so many, the server is not taking writes, and each further one may cost a `--timeout`.
 const MAX_UNANSWERED_IN_A_ROW: usize = 6;
@@ -33,7 +33,7 @@ struct Sent {
     values: Fields,
     answer: Outcome<ToolAnswer>,
     view: View,
-    fate: Fate,
+    fate: WriteOutcome,
     /// Its thing was live, and is its caller's.
     is_on_a_live_thing: bool,
 }
@@ -49,7 +49,7 @@ impl Player<'_, '_> {
         sent.sort_by_key(|it| (it.op.is_create(), it.op.is_delete()));
         // The model takes in every write first, since the clean-up goes by it.
         let taken: Vec<_> = (0..sent.len())
-            .map(|at| self.take_in(&sent[at], &sent[..at]))
+            .map(|at| self.record(&sent[at], &sent[..at]))
             .collect();
         if sent.iter().filter(|it| it.op.is_write()).count() > 1 {
             self.model.suspect = Rule::Concurrent;
@@ -65,7 +65,7 @@ impl Player<'_, '_> {
         }
         taken.into_iter().collect::<Judgement>()?;
         let is_hopeless = self.ledger.unanswered_in_a_row >= MAX_UNANSWERED_IN_A_ROW
-            || !self.client.target.run.connection.stops().is_empty();
+            || !self.store.target.run.connection.stops().is_empty();
         match (
             sent.iter().find_map(|it| it.answer.as_ref().err()),
             &sent[..],
@@ -78,7 +78,7 @@ impl Player<'_, '_> {
 
     /// There is no call if it could touch what is not ours, or has no way to be invalid.
     async fn prepare(&mut self, op: Op) -> Outcome<Option<Prepared>> {
-        let (client, entity) = (self.client, self.client.entity);
+        let (store, entity) = (self.store, self.store.entity);
         let without_values = |call: Option<Call>| {
             Ok(call.map(|call| Prepared {
                 op,
@@ -87,10 +87,9 @@ impl Player<'_, '_> {
             }))
         };
         let Some(slot) = op.slot() else {
-            return without_values(client.list_call(op.user));
+            return without_values(store.list_call(op.user));
         };
-        self.thing(slot, op.user);
-        if op.is_write() && !self.may_touch(op, slot).await? {
+        if !self.plan(slot, op.user).await? || (op.is_write() && !self.may_touch(op, slot).await?) {
             return Ok(None);
         }
         let thing = &self.model.things[&slot];
@@ -100,29 +99,28 @@ impl Player<'_, '_> {
             }
             (Action::Update(_, input), Some(update)) => (&update.tool, &update.arguments, input),
             (Action::Delete(_), _) => {
-                return without_values(client.delete_call(op.user, &thing.keys));
+                return without_values(store.delete_call(op.user, &thing.keys));
             }
-            _ => return without_values(client.get_call(op.user, &thing.keys)),
+            _ => return without_values(store.get_call(op.user, &thing.keys)),
         };
-        let current = |name: &str| Some(thing.fields.get(name)?.last()?.value.clone());
-        let Some(values) = client
-            .form(tool, template)
-            .fields(input, &thing.keys, current)
+        let (values, arguments) = match self
+            .form(tool, template, slot, false)
+            .fields(input, thing)
             .await?
-        else {
-            return Ok(None);
+        {
+            Ok(made) => made,
+            Err(lack) => return self.leave_out(slot, lack).map(|()| None),
         };
-        let arguments = fill(
-            template,
-            &values
-                .clone()
-                .into_iter()
-                .chain(thing.keys.clone())
-                .collect(),
-        );
+        let sent = values
+            .iter()
+            .map(|(name, it)| (name.clone(), it.value.clone()));
+        self.model
+            .things
+            .entry(slot)
+            .and_modify(|it| it.sent.extend(sent));
         let call = Call {
             is_write: true,
-            ..client.call(op.user, tool, arguments)
+            ..store.call(op.user, tool, arguments)
         };
         Ok(Some(Prepared { op, call, values }))
     }
@@ -133,55 +131,39 @@ impl Player<'_, '_> {
         if thing.presence == Presence::Live && thing.user == op.user {
             return Ok(true);
         }
-        let is_a_bystander = thing
-            .id()
-            .is_some_and(|id| self.ledger.bystanders.contains(&(op.user, id)));
-        if is_a_bystander || self.model.is_id_taken(op.user, slot) {
-            return Ok(false);
-        }
-        let Some(call) = self
-            .client
-            .get_call(op.user, &thing.keys)
-            .filter(|_| !thing.has_a_marked_key())
-        else {
-            return Ok(true);
-        };
-        let answer = self.client.send(op.user, &call, None).await?;
-        let view = self.client.view(&answer);
-        Ok(answer.is_refusal()
-            || answer.reply.status == 403
-            || (answer.success().is_ok() && view.is_empty())
-            || thing.is_shown_in(&view))
+        let is_taken = self.ledger.existing.has_id(op.user, thing.id())
+            || self.model.is_id_taken(op.user, slot);
+        Ok(!is_taken && self.is_free_or_ours(op.user, thing).await?)
     }
 
     async fn send(&mut self, calls: Vec<Prepared>) -> Vec<Sent> {
-        let (client, is_at_once) = (self.client, calls.len() > 1);
+        let (store, is_at_once) = (self.store, calls.len() > 1);
         // Opening them together leaves a connection ready for each.
-        let seats = calls.iter().enumerate().filter(|_| is_at_once);
-        join_all(seats.map(|(number, it)| client.take_seat(it.op.user, number))).await;
-        let request_id = client.target.run.next_number();
-        let seat = |number| is_at_once.then_some(Seat { number, request_id });
+        let sessions = calls.iter().enumerate().filter(|_| is_at_once);
+        join_all(sessions.map(|(number, it)| store.open_session(it.op.user, number))).await;
+        let request_id = store.target.run.next_number();
+        let own_session = |number| is_at_once.then_some(OwnSession { number, request_id });
         let answers = calls
             .iter()
             .enumerate()
-            .map(|(number, it)| client.send(it.op.user, &it.call, seat(number)));
+            .map(|(number, it)| store.send(it.op.user, &it.call, own_session(number)));
         let answers = join_all(answers).await;
 
         let mut sent = Vec::new();
         for (Prepared { op, call, values }, answer) in calls.into_iter().zip(answers) {
             let fate = match &answer {
-                Ok(answer) if answer.success().is_ok() => Fate::Accepted,
+                Ok(answer) if answer.success().is_ok() => WriteOutcome::Accepted,
                 Ok(answer) if answer.is_refusal() || matches!(answer.reply.status, 401 | 403) => {
-                    Fate::Refused
+                    WriteOutcome::Refused
                 }
-                _ => Fate::Unknown,
+                _ => WriteOutcome::Unknown,
             };
             let words = match &answer {
-                Ok(answer) => story::outcome(client.target, answer, "ok"),
+                Ok(answer) => story::outcome(store.target, answer, "ok"),
                 Err(stop) => stop.reason(),
             };
             self.story
-                .push(story::line(client.target, op, &call, is_at_once, &words));
+                .push(story::line(store.target, op, &call, is_at_once, &words));
             let thing = op.slot().and_then(|slot| self.model.things.get(&slot));
             let is_on_a_live_thing =
                 thing.is_some_and(|it| it.presence == Presence::Live && it.user == op.user);
@@ -199,7 +181,7 @@ impl Player<'_, '_> {
         sent
     }
 
-    fn take_in(&mut self, sent: &Sent, earlier: &[Sent]) -> Judgement {
+    fn record(&mut self, sent: &Sent, earlier: &[Sent]) -> Judgement {
         let Sent {
             op,
             ref values,
@@ -210,17 +192,21 @@ impl Player<'_, '_> {
             return Ok(());
         };
         self.keep_count(sent);
-        let is_new = op.is_create() && fate == Fate::Accepted && !sent.is_on_a_live_thing;
-        let id = self.client.id_in(&sent.view.data).filter(|_| is_new);
-        let thing = self.thing(slot, op.user);
+        let is_new = op.is_create() && fate == WriteOutcome::Accepted && !sent.is_on_a_live_thing;
+        let id = self.store.id_in(&sent.view.data).filter(|_| is_new);
+        let Some(thing) = self.model.things.get_mut(&slot) else {
+            return Ok(());
+        };
         id.into_iter().for_each(|id| thing.set_id(id));
-        let lacks_an_id = is_new && thing.id().is_none() && self.client.entity.needs_an_id();
+        let lacks_an_id = is_new && thing.id().is_none() && self.store.entity.needs_an_id();
         if lacks_an_id {
             // It may be a refusal in words.
-            fate = Fate::Unknown;
+            fate = WriteOutcome::Unknown;
         }
         let is_a_rival = |other: &Sent| {
-            other.op.slot() == Some(slot) && other.op.is_write() && other.fate != Fate::Refused
+            other.op.slot() == Some(slot)
+                && other.op.is_write()
+                && other.fate != WriteOutcome::Refused
         };
         self.model.apply(&Write {
             op,
@@ -229,6 +215,10 @@ impl Player<'_, '_> {
             fate,
             has_a_rival: earlier.iter().any(is_a_rival),
         });
+        if fate != WriteOutcome::Refused && self.model.things[&slot].user == op.user {
+            self.model
+                .find_twins(slot, values, &self.ledger.existing.repeatable);
+        }
         match (is_new, lacks_an_id) {
             (_, true) if !self.ledger.tried.contains(&Rule::ReadBack) => {
                 Err(self.no_id(sent).into())
@@ -240,25 +230,25 @@ impl Player<'_, '_> {
 
     fn keep_count(&mut self, sent: &Sent) {
         let ledger = &mut *self.ledger;
-        ledger.unanswered_in_a_row = if sent.fate == Fate::Unknown {
+        ledger.unanswered_in_a_row = if sent.fate == WriteOutcome::Unknown {
             ledger.unanswered_in_a_row + 1
         } else {
             0
         };
-        let is_valid = sent.op.input().is_none_or(|input| !input.is_invalid);
+        let is_valid = !sent.op.is_invalid();
         let should_work = is_valid && sent.is_on_a_live_thing != sent.op.is_create();
-        ledger.turned_away += usize::from(should_work && sent.fate != Fate::Accepted);
+        ledger.refused_valid += usize::from(should_work && sent.fate != WriteOutcome::Accepted);
         ledger.tried.extend(match (sent.fate, sent.op.action) {
-            (Fate::Refused, _) => Some(Rule::Refused),
-            (Fate::Accepted, Action::Update(..)) if should_work => Some(Rule::Update),
-            (Fate::Accepted, Action::Delete(_)) if should_work => Some(Rule::Delete),
+            (WriteOutcome::Refused, _) => Some(Rule::Refused),
+            (WriteOutcome::Accepted, Action::Update(..)) if should_work => Some(Rule::Update),
+            (WriteOutcome::Accepted, Action::Delete(_)) if should_work => Some(Rule::Delete),
             _ => None,
         });
     }
 
     fn no_id(&self, sent: &Sent) -> Stop {
         let tool = &sent.call.tool;
-        Stop::inconclusive(match self.client.entity.id_path() {
+        Stop::inconclusive(match self.store.entity.id_path() {
             Some(path) => format!(
                 "the contract's path {path} leads to no id in the answer of {tool}. {}",
                 sent.view.data.advice_on(path)
@@ -281,27 +271,52 @@ impl Player<'_, '_> {
             .model
             .holders(user, slot)
             .find(|(_, other)| other.presence == Presence::Live);
-        let (witness, actual) = match holder {
-            Some((&other, _)) => (
-                other,
-                format!("that of {}, which is still there", name_of(other)),
-            ),
-            None if self.ledger.bystanders.contains(&(user, id)) => {
-                (slot, "that of a thing which was there before".into())
-            }
-            None => return Ok(()),
-        };
         let subject = format!("the id that {} gave {}", sent.call.tool, name_of(slot));
-        for_good(
-            Rule::UniqueIds,
-            witness,
-            Stop::violation(subject, "a new one", actual),
-        )
+        let breach = |witness, actual: &str| {
+            wrong_for_good(
+                Rule::UniqueIds,
+                witness,
+                Stop::violation(&subject, "a new one", actual),
+            )
+        };
+        if let Some((&other, _)) = holder {
+            return breach(
+                other,
+                &format!("that of {}, which is still there", name_of(other)),
+            );
+        }
+        let mut rows = self.ledger.existing.rows.iter();
+        let Some(row) =
+            rows.find(|it| it.user == user && it.id.as_ref().map(plain).as_ref() == Some(&id))
+        else {
+            return Ok(());
+        };
+        let shared = sent
+            .values
+            .iter()
+            .find(|(name, it)| !it.value.is_boolean() && row.has(name, &it.value));
+        if row.is_ours && shared.is_some() {
+            self.model.things.entry(slot).and_modify(Thing::lose_track);
+            return Ok(());
+        }
+        let sentence = format!(
+            "{} answered with the id of a thing that was there before, and may have overwritten it: {}. Nothing more was created",
+            sent.call.tool,
+            name_ids(self.store, &[row])
+        );
+        self.ledger.overwritten = Some(format!("{sentence}."));
+        match shared {
+            Some((name, _)) => Err(Stop::inconclusive(format!(
+                "{sentence}. Both have the same {{{name}}}, which seems to be a key"
+            ))
+            .into()),
+            None => breach(slot, "that of a thing which was there before"),
+        }
     }
 
     /// An answer may hold many things, as long as the one that was asked about is among them.
     fn expect_own_answer(&self, one: &Sent, all: &[Sent]) -> Judgement {
-        let is_about_one_thing = one.fate == Fate::Accepted && !one.op.is_delete();
+        let is_about_one_thing = one.fate == WriteOutcome::Accepted && !one.op.is_delete();
         let Some(slot) = one
             .op
             .slot()
@@ -309,13 +324,22 @@ impl Player<'_, '_> {
         else {
             return Ok(());
         };
-        let mut others = all.iter().filter_map(|other| other.op.slot());
+        let is_a_twin = |other| {
+            self.model
+                .twins
+                .iter()
+                .any(|(pair, _)| pair.contains(&slot) && pair.contains(&other))
+        };
+        let mut others = all
+            .iter()
+            .filter_map(|other| other.op.slot())
+            .filter(|other| !is_a_twin(*other));
         let Some(other) = others.find(|other| self.model.things[other].is_shown_in(&one.view))
         else {
             return Ok(());
         };
         let subject = format!("the answer of {} for {}", one.call.tool, name_of(slot));
-        for_good(
+        wrong_for_good(
             Rule::OwnAnswers,
             slot,
             Stop::violation(
@@ -331,8 +355,8 @@ impl Player<'_, '_> {
         let is_plain = sent
             .op
             .input()
-            .is_none_or(|input| input.style == Style::Plain && !input.is_invalid);
-        let (Fate::Refused, true, Ok(answer), Some(slot)) =
+            .is_none_or(|input| input.style == Style::Plain && input.invalid.is_none());
+        let (WriteOutcome::Refused, true, Ok(answer), Some(slot)) =
             (sent.fate, is_plain, &sent.answer, sent.op.slot())
         else {
             return Ok(());
@@ -350,10 +374,10 @@ impl Player<'_, '_> {
         };
         let subject = format!("{tool} of {}", name_of(slot));
         match expect_no_crash(answer) {
-            Err(crash) => for_good(rule, slot, crash.about(subject)),
+            Err(crash) => wrong_for_good(rule, slot, crash.about(subject)),
             // A delete takes only the id, which is no guess.
             Ok(()) if rule == Rule::Delete => {
-                for_good(rule, slot, Stop::violation(subject, "a success", summary))
+                wrong_for_good(rule, slot, Stop::violation(subject, "a success", summary))
             }
             Ok(()) => Err(refuses_a_guess(answer).into()),
         }

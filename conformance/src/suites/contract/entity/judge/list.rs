@@ -7,8 +7,7 @@ use serde_json::Value;
 use super::{Judge, is_foreign};
 use crate::model::Stop;
 use crate::suites::contract::answers::plain;
-use crate::suites::contract::entity::Rule;
-use crate::suites::contract::entity::breach::{Breach, Halt, Judgement, for_now};
+use crate::suites::contract::entity::breach::{Breach, Halt, Judgement, Rule, wrong_for_now};
 use crate::suites::contract::entity::listing::Listing;
 use crate::suites::contract::entity::model::Presence;
 use crate::suites::contract::entity::step::{Slot, User};
@@ -32,12 +31,12 @@ impl Judge<'_> {
             );
             return match (user, listing.pages.len()) {
                 (User::Other, _) => Ok(()),
-                (_, 0) => for_now(
+                (_, 0) => wrong_for_now(
                     Rule::StillReadable,
                     None,
                     stop.hint("It worked before these writes."),
                 ),
-                _ => for_now(Rule::Paging, None, stop),
+                _ => wrong_for_now(Rule::Paging, None, stop),
             };
         }
         self.pages(listing)?;
@@ -54,9 +53,7 @@ impl Judge<'_> {
                 (Presence::Live, [_, ..]) if user != thing.user => {
                     let is_theirs = is_shared
                         || items[0].is_the_readers
-                        || thing
-                            .id()
-                            .is_some_and(|id| self.bystanders.contains(&(user, id)));
+                        || self.existing.has_id(user, thing.id());
                     if !is_theirs && !is_foreign(self.target, thing, items[0]) {
                         self.leak(slot)?;
                     }
@@ -67,7 +64,7 @@ impl Judge<'_> {
                     self.fields(slot, item)?;
                     self.stored_once(slot, subject, listing)?
                 }
-                (Presence::Live, _) => for_now(
+                (Presence::Live, _) => wrong_for_now(
                     Rule::UniqueIds,
                     Some(slot),
                     Stop::violation(subject, "one item with its id", items.len()),
@@ -75,7 +72,7 @@ impl Judge<'_> {
                 (Presence::Gone(rule), [item, ..])
                     if !is_shared && !is_foreign(self.target, thing, item) =>
                 {
-                    self.revenant(rule, slot, subject)?
+                    self.should_be_gone(rule, slot, subject)?
                 }
                 _ => {}
             }
@@ -86,7 +83,7 @@ impl Judge<'_> {
     fn pages(&self, listing: &Listing) -> Judgement {
         if listing.is_endless {
             let actual = format!("page {} repeats an earlier cursor", listing.pages.len());
-            return for_now(
+            return wrong_for_now(
                 Rule::Paging,
                 None,
                 Stop::violation(format!("the pages of {}", self.tool), "an end", actual),
@@ -102,7 +99,7 @@ impl Judge<'_> {
                         "on one page",
                         format!("on pages {first} and {number}"),
                     );
-                    return for_now(Rule::Paging, None, stop);
+                    return wrong_for_now(Rule::Paging, None, stop);
                 }
             }
         }
@@ -119,7 +116,7 @@ impl Judge<'_> {
             return Ok(());
         }
         let stop = Stop::violation(subject, "one item", format!("{copies}, with different ids"));
-        for_now(
+        wrong_for_now(
             Rule::Paging,
             Some(slot),
             stop.hint("One create seems to store it twice."),
@@ -130,7 +127,7 @@ impl Judge<'_> {
         let (thing, suspect) = (&self.model.things[&slot], self.model.suspect);
         let is_under_another_id = |item: &View| thing.is_shown_in(item);
         if suspect == Rule::ReadBack
-            && self.model.things.len() == 1
+            && self.model.count_made() == 1
             && listing.items().any(is_under_another_id)
         {
             let reason = format!(
@@ -144,7 +141,7 @@ impl Judge<'_> {
         let has_pages = self.entity.list().is_some_and(|list| list.next.is_some());
         // Only filling the pages makes so many things, so a first page that claims to be the last counts too.
         let is_past_a_page = listing.pages.len() > 1
-            || (has_pages && suspect == Rule::ReadBack && self.model.things.len() > 3);
+            || (has_pages && suspect == Rule::ReadBack && self.model.count_made() > 3);
         let rule = if is_past_a_page && suspect != Rule::Concurrent {
             Rule::Paging
         } else {

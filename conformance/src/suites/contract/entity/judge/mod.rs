@@ -1,30 +1,30 @@
 //! Holds answers to the model. Nothing here sends a request.
 
-mod fields;
 mod list;
 
 use serde_json::Value;
 
-use super::Rule;
-use super::breach::{Breach, Halt, Judgement, for_good, for_now};
-use super::model::{Ids, Model, Presence, Thing};
+use super::breach::{Breach, Halt, Judgement, Rule, wrong_for_good, wrong_for_now};
+use super::existing::Existing;
+use super::fields::Field;
+use super::model::{Model, Presence, Thing};
 use super::step::{Slot, User};
-use super::story::name_of;
+use super::story::{difference, name_of};
 use super::view::{View, is_blank};
 use crate::config::contract::{Entity, Missing};
 use crate::engine::Target;
 use crate::mcp::ToolAnswer;
 use crate::model::Stop;
+use crate::suites::contract::answers::{matches, plain};
 
 pub(super) struct Judge<'j> {
     pub(super) target: &'j Target,
     pub(super) entity: &'j Entity,
     pub(super) model: &'j Model,
-    /// The ids that were there before the sequence.
-    pub(super) bystanders: &'j Ids,
+    pub(super) existing: &'j Existing,
     /// Some create may have stored a thing without telling us its id.
     pub(super) has_unnamed_things: bool,
-    /// See [`super::client::Client::is_blind`].
+    /// See [`super::store::Store::is_blind`].
     pub(super) is_blind: bool,
     /// The tool that answered.
     pub(super) tool: &'j str,
@@ -58,10 +58,8 @@ impl Judge<'_> {
         let subject = format!("{} of {}", self.tool, name_of(slot));
         let found = view.filter(|view| is_there(self.entity, thing, view));
         if user != thing.user {
-            let is_theirs = self.model.is_id_taken(user, slot)
-                || thing
-                    .id()
-                    .is_some_and(|id| self.bystanders.contains(&(user, id)));
+            let is_theirs =
+                self.model.is_id_taken(user, slot) || self.existing.has_id(user, thing.id());
             return match found.filter(|view| !is_theirs && self.is_the_same(thing, view)) {
                 Some(_) => self.leak(slot),
                 None => Ok(()),
@@ -98,7 +96,7 @@ impl Judge<'_> {
             (Presence::Live, None)
                 if !answer.reply.is_success() && !(400..500).contains(&answer.reply.status) =>
             {
-                for_now(
+                wrong_for_now(
                     Rule::StillReadable,
                     at,
                     Stop::violation(subject, "the thing", answer.reply.summary()),
@@ -110,24 +108,24 @@ impl Judge<'_> {
                 } else {
                     answer.reply.summary()
                 };
-                for_now(
+                wrong_for_now(
                     self.model.suspect,
                     at,
                     Stop::violation(subject, "the thing", actual),
                 )
             }
             (Presence::Gone(rule), Some(view)) if thing.is_shown_in(view) => {
-                self.revenant(rule, slot, subject)
+                self.should_be_gone(rule, slot, subject)
             }
             (Presence::Gone(Rule::Delete), _)
                 if self.entity.missing == Missing::Error
                     && view.is_some_and(|it| !is_foreign(self.target, thing, it)) =>
             {
                 let stop = Stop::violation(subject, "an error, since it is deleted", "a success");
-                for_now(Rule::Delete, at, stop.hint("If the tool is meant to answer so for what does not exist, give the entity `missing = \"empty\"`."))
+                wrong_for_now(Rule::Delete, at, stop.hint("If the tool is meant to answer so for what does not exist, give the entity `missing = \"empty\"`."))
             }
             (Presence::Gone(rule), Some(view)) if !is_foreign(self.target, thing, view) => {
-                self.revenant(rule, slot, subject)
+                self.should_be_gone(rule, slot, subject)
             }
             _ => Ok(()),
         }
@@ -138,7 +136,7 @@ impl Judge<'_> {
         self.has_unnamed_things && !thing.is_shown_in(view)
     }
 
-    fn revenant(&self, rule: Rule, slot: Slot, subject: String) -> Judgement {
+    fn should_be_gone(&self, rule: Rule, slot: Slot, subject: String) -> Judgement {
         let why = if rule == Rule::Refused {
             "its create was refused"
         } else {
@@ -149,11 +147,99 @@ impl Judge<'_> {
         } else {
             rule
         };
-        for_now(
+        wrong_for_now(
             rule,
             Some(slot),
             Stop::violation(subject, format!("nothing, since {why}"), "the thing"),
         )
+    }
+
+    fn fields(&self, slot: Slot, view: &View) -> Judgement {
+        let (thing, at) = (&self.model.things[&slot], Some(slot));
+        for (name, options) in &thing.fields {
+            let subject = format!("`{name}` of {}, as {} shows it", name_of(slot), self.tool);
+            let mark = options
+                .iter()
+                .filter_map(|it| it.mark.as_deref())
+                .find(|mark| view.has(mark));
+            let Some(expected) = options.last() else {
+                continue;
+            };
+            match view.fields.get(name) {
+                Some((_, Some(actual))) if options.iter().any(|option| agrees(option, actual)) => {}
+                Some((_, Some(actual))) => {
+                    let (wanted, shown) = difference(self.target, &expected.value, actual);
+                    let stop = Stop::violation(subject, wanted, shown);
+                    // With its own marker it is the right value, spoilt. No wait mends that.
+                    return match mark
+                        .is_some_and(|mark| plain(actual).to_lowercase().contains(mark))
+                    {
+                        true => wrong_for_good(Rule::ReadBack, slot, stop),
+                        false => wrong_for_now(self.model.suspect, at, stop),
+                    };
+                }
+                Some((path, None))
+                    if mark.is_some()
+                        || (expected.mark.is_none() && self.model.suspect == Rule::ReadBack) =>
+                {
+                    let has_the_mark = |_: &str, value: &Value| {
+                        value
+                            .as_str()
+                            .zip(mark)
+                            .is_some_and(|(text, mark)| text.contains(mark))
+                    };
+                    let advice = view.data.search(has_the_mark).map_or_else(
+                        || view.data.advice_on(path),
+                        |(found, _)| format!("The value is at {found}"),
+                    );
+                    return Err(Stop::inconclusive(format!(
+                        "the contract's path {path} leads nowhere in the answer of {}. {advice}",
+                        self.tool
+                    ))
+                    .into());
+                }
+                Some((path, None)) => {
+                    return wrong_for_now(
+                        self.model.suspect,
+                        at,
+                        Stop::violation(subject, "its value", format!("nothing at {path}")),
+                    );
+                }
+                None if mark.is_none()
+                    && thing
+                        .ruled_out
+                        .get(name)
+                        .into_iter()
+                        .flatten()
+                        .any(|old| view.has(old)) =>
+                {
+                    let stop = Stop::violation(
+                        subject,
+                        "the last value that was accepted",
+                        "one that was replaced or refused",
+                    );
+                    return wrong_for_now(self.model.suspect, at, stop);
+                }
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a view that may be of the reader's own thing is plainly of this one.
+    fn is_the_same(&self, thing: &Thing, view: &View) -> bool {
+        let has_a_value = |(name, (_, actual)): (&String, &(_, Option<Value>))| {
+            let mut options = thing
+                .fields
+                .get(name)
+                .into_iter()
+                .flatten()
+                .chain(thing.keys.get(name));
+            actual
+                .as_ref()
+                .is_some_and(|actual| options.any(|option| agrees(option, actual)))
+        };
+        !view.fields.is_empty() && view.fields.iter().all(has_a_value)
     }
 
     fn leak(&self, slot: Slot) -> Judgement {
@@ -162,11 +248,18 @@ impl Judge<'_> {
             self.tool,
             name_of(slot)
         );
-        for_good(
+        wrong_for_good(
             Rule::Private,
             slot,
             Stop::violation(subject, "nothing", "the thing"),
         )
+    }
+}
+
+fn agrees(expected: &Field, actual: &Value) -> bool {
+    match expected.is_whole {
+        true => matches(&expected.value, actual),
+        false => plain(actual).contains(&plain(&expected.value)),
     }
 }
 

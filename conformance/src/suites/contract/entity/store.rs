@@ -5,9 +5,9 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::arguments::{Fields, Form, fill};
+use super::fields::{Fields, fill};
 use super::step::User;
-use crate::config::contract::{Entity, Template};
+use crate::config::contract::Entity;
 use crate::engine::Target;
 use crate::mcp::{Session, ToolAnswer};
 use crate::model::{Outcome, Stop};
@@ -15,13 +15,13 @@ use crate::secret::Token;
 use crate::suites::checks::{Call, Caller};
 use crate::suites::contract::tools::{definition, owner};
 
-pub(super) struct Client<'t> {
+pub(super) struct Store<'t> {
     pub(super) target: &'t Target,
     pub(super) entity: &'t Entity,
-    /// The input schema of each tool.
-    schemas: HashMap<&'t str, Value>,
+    /// Each tool, as the server lists it.
+    definitions: HashMap<&'t str, Value>,
     /// The sessions for calls at once. Calls on their own use the one that all cases share.
-    crowd: RefCell<HashMap<(User, usize), Session<'t>>>,
+    sessions: RefCell<HashMap<(User, usize), Session<'t>>>,
     /// Whether `list.items` has ever led to a list.
     pub(super) has_seen_items: Cell<bool>,
     /// Whether `get` has ever shown a marker of this run.
@@ -30,41 +30,36 @@ pub(super) struct Client<'t> {
 
 /// One of the clients that call at once, and the JSON-RPC id that they all use.
 #[derive(Clone, Copy)]
-pub(super) struct Seat {
+pub(super) struct OwnSession {
     pub(super) number: usize,
     pub(super) request_id: u64,
 }
 
-impl<'t> Client<'t> {
+impl<'t> Store<'t> {
     pub(super) async fn new(target: &'t Target, entity: &'t Entity) -> Outcome<Self> {
-        let mut schemas = HashMap::new();
+        let mut definitions = HashMap::new();
         for tool in entity.writing_tools().chain(entity.reading_tools()) {
             let listed = definition(target, &Call::read(owner(target), tool, Value::Null)).await?;
             let listed = listed
                 .ok_or_else(|| Stop::inconclusive(format!("the server does not list {tool}")))?;
-            schemas.insert(tool, listed["inputSchema"].clone());
+            definitions.insert(tool, listed);
         }
         Ok(Self {
             target,
             entity,
-            schemas,
-            crowd: RefCell::default(),
+            definitions,
+            sessions: RefCell::default(),
             has_seen_items: Cell::new(false),
             has_seen_a_marker: Cell::new(false),
         })
     }
 
-    pub(super) fn input_schema(&self, tool: &str) -> &Value {
-        self.schemas.get(tool).unwrap_or(&Value::Null)
+    pub(super) fn definition(&self, tool: &str) -> &Value {
+        self.definitions.get(tool).unwrap_or(&Value::Null)
     }
 
-    pub(super) fn form<'f>(&'f self, tool: &'f str, template: &'f Template) -> Form<'f> {
-        Form {
-            target: self.target,
-            tool,
-            template,
-            input_schema: self.input_schema(tool),
-        }
+    pub(super) fn input_schema(&self, tool: &str) -> &Value {
+        &self.definition(tool)["inputSchema"]
     }
 
     pub(super) fn call(&self, user: User, tool: &str, arguments: Value) -> Call {
@@ -99,31 +94,34 @@ impl<'t> Client<'t> {
         })
     }
 
-    /// Opens the session for a seat beforehand, so that the calls themselves overlap.
-    pub(super) async fn take_seat(&self, user: User, number: usize) {
+    /// Opens the session for a client beforehand, so that the calls themselves overlap.
+    pub(super) async fn open_session(&self, user: User, number: usize) {
         // A stdio server has one client, which must not use an id twice.
         if !self.target.is_over_stdio()
-            && !self.crowd.borrow().contains_key(&(user, number))
+            && !self.sessions.borrow().contains_key(&(user, number))
             && let Ok(session) = self
                 .call(user, "", Value::Null)
                 .new_session(self.target)
                 .await
         {
-            self.crowd.borrow_mut().insert((user, number), session);
+            self.sessions.borrow_mut().insert((user, number), session);
         }
     }
 
-    /// Where the server had no room for a seat, the call goes in the shared session with its own id.
+    /// Where the server had no room for a client, the call goes in the shared session with its own id.
     pub(super) async fn send(
         &self,
         user: User,
         call: &Call,
-        seat: Option<Seat>,
+        own_session: Option<OwnSession>,
     ) -> Outcome<ToolAnswer> {
-        let own = seat.and_then(|seat| {
+        let own = own_session.and_then(|own_session| {
             Some((
-                self.crowd.borrow().get(&(user, seat.number))?.clone(),
-                seat.request_id,
+                self.sessions
+                    .borrow()
+                    .get(&(user, own_session.number))?
+                    .clone(),
+                own_session.request_id,
             ))
         });
         let Some((session, request_id)) = own else {
