@@ -10,8 +10,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::model::Council;
-use crate::platform::{Archive, Cap, Fault, Platform, Quota};
+use crate::archive::{Cap, Denied, Lease, Quota, Used};
+use crate::fault::Fault;
+use crate::platform::Platform;
+use crate::record::Record;
 use crate::settings::Caps;
 use crate::visitor::Visitor;
 
@@ -64,67 +66,103 @@ impl From<Cap> for Blocked {
     }
 }
 
-/// What an admitted council has cost its visitor and their address. Only the session holds it.
+/// What a question costs its visitor and their address. It is never stored beside the council.
 pub(crate) struct Charge {
     quota: Quota,
-    unwritten_counters: Vec<String>,
+    visitor_key: String,
+    address_key: String,
 }
 
 impl Charge {
-    pub async fn confirm(self, platform: &impl Platform) {
-        add_one(platform, &self.unwritten_counters).await;
+    pub fn new(caps: &Caps, visitor: &Visitor, now: Timestamp) -> Self {
+        let time = now.to_string();
+        let day = time.split('T').next().unwrap_or_default();
+        // With the date in the hash, two days' keys for one caller do not match.
+        let hash = |caller: &str| hex::encode(Sha256::digest(format!("{day} {caller}")));
+        let quota = Quota {
+            day: day.into(),
+            visitor: hash(&visitor.id.to_string()),
+            address: hash(&visitor.network),
+            global_cap: caps.global,
+            visitor_cap: caps.visitor,
+            address_cap: caps.address,
+        };
+        Self {
+            visitor_key: format!("v1:{day}:visitor:{}", visitor.id),
+            address_key: format!("v1:{day}:ip:{}", quota.address),
+            quota,
+        }
     }
 
-    pub async fn refund(self, platform: &impl Platform) {
-        if let Err(fault) = platform.refund(&self.quota).await {
-            platform.log(&format!("a question was not refunded: {fault}"));
+    /// Stores a new council and counts it.
+    pub async fn open(
+        &self,
+        platform: &impl Platform,
+        record: &Record,
+        lease: &Lease,
+    ) -> Result<Result<(), Denied>, Fault> {
+        let global_key = format!("v1:{}:global", self.quota.day);
+        let (global, visitor, address) = try_join3(
+            count(platform, &global_key),
+            count(platform, &self.visitor_key),
+            count(platform, &self.address_key),
+        )
+        .await?;
+        let used = Used {
+            global,
+            visitor,
+            address,
+        };
+        if let Some(cap) = self.quota.first_reached(&used) {
+            return Ok(Err(Denied::Full(cap)));
         }
+        let opened = platform.open(record, lease, &self.quota).await?;
+        // Refusals write nothing: a flood of them would use up the account's KV quota.
+        if opened.is_ok() {
+            add_one(platform, &[global_key]).await;
+        }
+        Ok(opened)
+    }
+
+    /// Takes a stopped council up, and counts it if its question had been given back.
+    pub async fn reopen(
+        &self,
+        platform: &impl Platform,
+        record: &Record,
+        lease: &Lease,
+    ) -> Result<Result<(), Denied>, Fault> {
+        // The global count has held this council all along.
+        let quota = Quota {
+            global_cap: u32::MAX,
+            ..self.quota.clone()
+        };
+        let quota = record.refunded.then_some(&quota);
+        platform.reopen(record, lease, quota).await
+    }
+
+    pub async fn confirm(self, platform: &impl Platform) {
+        add_one(platform, &[self.visitor_key, self.address_key]).await;
+    }
+
+    /// Says whether the question was given back.
+    pub async fn refund(self, platform: &impl Platform, why: Refund) -> bool {
+        let limit = match why {
+            Refund::Outage => None,
+            // Without a limit, one address could use up the global cap by asking and leaving.
+            Refund::Left => Some(self.quota.address_cap),
+        };
+        let refunded = platform.refund(&self.quota, limit).await;
+        refunded.unwrap_or_else(|fault| {
+            platform.log(&format!("a question was not refunded: {fault}"));
+            false
+        })
     }
 }
 
-/// Stores `council` and counts it, or says which cap is in the way.
-pub(crate) async fn admit<P: Platform>(
-    platform: &P,
-    caps: &Caps,
-    visitor: &Visitor,
-    council: &Council,
-) -> Result<Result<Charge, Blocked>, Fault> {
-    let day = council.day();
-    // With the date in the hash, two days' keys for one caller do not match.
-    let hash = |caller: &str| hex::encode(Sha256::digest(format!("{day} {caller}")));
-    let quota = Quota {
-        day: day.into(),
-        visitor: hash(&visitor.id.to_string()),
-        address: hash(&visitor.network),
-        global_cap: caps.global,
-        visitor_cap: caps.visitor,
-        address_cap: caps.address,
-    };
-    let global_key = format!("v1:{day}:global");
-    let visitor_key = format!("v1:{day}:visitor:{}", visitor.id);
-    let address_key = format!("v1:{day}:ip:{}", quota.address);
-    let (global, by_visitor, by_address) = try_join3(
-        count(platform, &global_key),
-        count(platform, &visitor_key),
-        count(platform, &address_key),
-    )
-    .await?;
-    if let Some(cap) = quota.first_reached(global, by_visitor, by_address) {
-        return Ok(Err(cap.into()));
-    }
-    if let Err(cap) = platform.admit(council, &quota).await? {
-        return Ok(Err(cap.into()));
-    }
-
-    // Refusals write nothing: a flood of them would use up the account's KV quota.
-    let mut keys = vec![global_key, visitor_key, address_key];
-    let later = if <P as Archive>::COUNTS_CALLERS { 1 } else { 3 };
-    let unwritten_counters = keys.split_off(later);
-    add_one(platform, &keys).await;
-    Ok(Ok(Charge {
-        quota,
-        unwritten_counters,
-    }))
+/// Why no wizard answered.
+pub(crate) enum Refund {
+    Outage,
+    Left,
 }
 
 async fn add_one(platform: &impl Platform, keys: &[String]) {

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 /// A page that the search found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
-pub(crate) struct Source {
-    pub title: String,
-    pub url: String,
-    pub snippet: String,
+pub struct Source {
+    pub(crate) title: String,
+    pub(crate) url: String,
+    pub(crate) snippet: String,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
@@ -92,11 +92,11 @@ pub(crate) struct Verdict {
 #[serde(rename_all = "camelCase")]
 pub struct Council {
     /// The slug in the share link.
-    pub id: String,
-    pub question: String,
-    pub wizard_ids: Vec<String>,
+    pub(crate) id: String,
+    pub(crate) question: String,
+    pub(crate) wizard_ids: Vec<String>,
     /// RFC 3339, in UTC.
-    pub created_at: String,
+    pub(crate) created_at: String,
     #[serde(flatten)]
     pub ruling: Option<Ruling>,
 }
@@ -188,8 +188,8 @@ impl Ruling {
     /// Claims nothing, since nobody weighed the replies.
     pub(crate) fn fallback(turns: &[Turn]) -> Self {
         let explanation = if turns.iter().any(|turn| turn.take().is_some()) {
-            "The language model gave the Clerk no verdict. The replies above stand as given, and \
-             you will have to weigh them yourself."
+            "The language model failed, so the Clerk has no verdict. The replies above stand as \
+             given, and you will have to weigh them yourself."
         } else if turns.iter().any(Turn::model_answered) {
             "The language model declined this question, so no wizard spoke and there is no verdict."
         } else {

@@ -2,42 +2,44 @@
 
 use std::time::Duration;
 
-use crate::upstream::Failure;
+use jiff::Timestamp;
 
-const TIME_LIMIT: Duration = Duration::from_secs(60);
-const TIME_LIMIT_AFTER_SILENCE: Duration = Duration::from_secs(20);
-const FAILURES_TO_GIVE_UP: u32 = 3;
+use crate::model::Cause;
 
-/// The run of failures since the model last answered.
-#[derive(Default)]
+/// The longest that a visitor waits for the model's next answer, however its calls fail.
+const PATIENCE: Duration = Duration::from_secs(80);
+const LONGEST_CALL: Duration = Duration::from_secs(60);
+/// With less time than this, a call would be paid for and then abandoned.
+const SHORTEST_CALL: Duration = Duration::from_secs(5);
+const ERRORS_TO_GIVE_UP: u32 = 3;
+
+/// What has happened since the model last answered.
 pub(crate) struct Outage {
-    failures: u32,
-    was_silent: bool,
+    since: Timestamp,
+    errors: u32,
 }
 
 impl Outage {
-    pub fn observe(&mut self, failure: Option<&Failure>) {
+    pub fn new(now: Timestamp) -> Self {
+        Self {
+            since: now,
+            errors: 0,
+        }
+    }
+
+    pub fn observe(&mut self, failure: Option<Cause>, now: Timestamp) {
         match failure {
-            // A silence counts twice, since the visitor has had to wait it out.
-            Some(Failure::TimedOut(_)) => {
-                self.failures += 2;
-                self.was_silent = true;
-            }
-            Some(Failure::Status { .. } | Failure::Unreachable(_)) => self.failures += 1,
-            // Even a refusal or a malformed reply shows that the model is there.
-            _ => *self = Self::default(),
+            None | Some(Cause::Refused) => *self = Self::new(now),
+            // Something is there, and may do better for the next wizard. The time still runs.
+            Some(Cause::Malformed) => self.errors = 0,
+            Some(Cause::Timeout | Cause::Unavailable | Cause::NotAsked) => self.errors += 1,
         }
     }
 
-    pub fn is_certain(&self) -> bool {
-        self.failures >= FAILURES_TO_GIVE_UP
-    }
-
-    pub fn time_limit(&self) -> Duration {
-        if self.was_silent {
-            TIME_LIMIT_AFTER_SILENCE
-        } else {
-            TIME_LIMIT
-        }
+    /// How long a call that starts after `pause` may take. `None` if the model counts as down.
+    pub fn time_limit(&self, now: Timestamp, pause: Duration) -> Option<Duration> {
+        let waited = now.duration_since(self.since).unsigned_abs();
+        let left = PATIENCE.saturating_sub(waited + pause);
+        (self.errors < ERRORS_TO_GIVE_UP && left >= SHORTEST_CALL).then(|| left.min(LONGEST_CALL))
     }
 }

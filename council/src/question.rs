@@ -1,4 +1,4 @@
-//! Validation of `POST /api/council`.
+//! Validation of what is posted to `/api/council`.
 
 use serde_json::Value;
 
@@ -18,26 +18,25 @@ pub(crate) struct Question {
     pub wizards: Vec<&'static Persona>,
 }
 
-impl Question {
-    /// The error is for the visitor.
-    pub async fn read(body: impl Chunks) -> Result<Self, String> {
-        match read_at_most(MAX_BODY_BYTES, body).await {
-            Ok(Some(bytes)) => Self::parse(&bytes),
-            Ok(None) => Err(format!(
-                "The request is over {MAX_BODY_BYTES} bytes. \
-                 Keep the question to {MAX_CHARACTERS} characters."
-            )),
-            Err(_) => Err("The request broke off half way. Send it again.".into()),
-        }
+/// The JSON of a request. Here and below, the error is for the visitor.
+pub(crate) async fn read_json(body: impl Chunks) -> Result<Value, String> {
+    match read_at_most(MAX_BODY_BYTES, body).await {
+        Ok(Some(bytes)) => serde_json::from_slice(&bytes)
+            .map_err(|error| format!("The request is not JSON ({error}). Send {EXAMPLE}.")),
+        Ok(None) => Err(format!(
+            "The request is over {MAX_BODY_BYTES} bytes. \
+             Keep the question to {MAX_CHARACTERS} characters."
+        )),
+        Err(_) => Err("The request broke off half way. Send it again.".into()),
     }
+}
 
-    fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let body: Value = serde_json::from_slice(bytes)
-            .map_err(|error| format!("The request is not JSON ({error}). Send {EXAMPLE}."))?;
+impl Question {
+    pub fn parse(body: &Value) -> Result<Self, String> {
         let Some(text) = body["question"].as_str() else {
             return Err(format!("The question must be a string, as in {EXAMPLE}."));
         };
-        let text = text.trim();
+        let text = trim(text);
         if text.chars().all(is_invisible) {
             return Err("The question is blank. Even wizards need something to go on.".into());
         }
@@ -51,6 +50,16 @@ impl Question {
             text: text.to_owned(),
             wizards: wizards(&body["wizardIds"])?,
         })
+    }
+}
+
+/// The first of several lines keeps its indentation, as the others do.
+fn trim(text: &str) -> &str {
+    let (text, bare) = (text.trim_end(), text.trim());
+    let blank = &text[..text.len() - bare.len()];
+    match bare.contains('\n') {
+        true => &text[blank.rfind('\n').map_or(0, |end| end + 1)..],
+        false => bare,
     }
 }
 
@@ -95,9 +104,13 @@ mod tests {
 
     use super::*;
 
+    fn read(body: String) -> Result<Question, String> {
+        let json = read_json(stream::iter([Ok(body.into_bytes())]));
+        Question::parse(&json.now_or_never().unwrap()?)
+    }
+
     fn seats(ids: Value) -> Vec<&'static str> {
-        let body = json!({"question": "Why?", "wizardIds": ids}).to_string();
-        let question = Question::parse(body.as_bytes()).unwrap();
+        let question = Question::parse(&json!({"question": "Why?", "wizardIds": ids})).unwrap();
         question.wizards.iter().map(|wizard| wizard.id).collect()
     }
 
@@ -111,8 +124,15 @@ mod tests {
     #[test]
     fn the_longest_question_fits_however_it_is_escaped() {
         let body = format!(r#"{{"question": "{}"}}"#, r"\ud83e\uddd9".repeat(600));
-        let read = Question::read(stream::iter([Ok(body.into_bytes())]));
-        assert_eq!(read.now_or_never().unwrap().unwrap().text, "🧙".repeat(600));
+        assert_eq!(read(body).unwrap().text, "🧙".repeat(600));
+    }
+
+    #[test]
+    fn only_space_that_means_nothing_is_trimmed() {
+        assert_eq!(trim(" \n  Why  so? \n"), "Why  so?");
+        assert_eq!(trim(" \r\n\n\t a\n\t b \n\n"), "\t a\n\t b");
+        assert_eq!(trim("  a\nb"), "  a\nb");
+        assert_eq!(trim(" \n "), "");
     }
 
     #[test]
@@ -122,20 +142,20 @@ mod tests {
             chunks += 1;
             Ok(vec![b' '; 1024])
         });
-        assert!(Question::read(body).now_or_never().unwrap().is_err());
+        assert!(read_json(body).now_or_never().unwrap().is_err());
         assert_eq!(chunks, 17);
     }
 
     proptest! {
         #[test]
         fn the_limit_counts_characters(text in "[aé語🧙]{590,610}") {
-            let parsed = Question::parse(json!({"question": text}).to_string().as_bytes());
+            let parsed = Question::parse(&json!({"question": text}));
             prop_assert_eq!(parsed.is_ok(), text.chars().count() <= 600);
         }
 
         #[test]
         fn json_of_another_shape_is_refused(body in r#"([\[\]{},:0 ]|null|"wizardIds"){0,12}"#) {
-            prop_assert!(Question::parse(body.as_bytes()).is_err());
+            prop_assert!(read(body).is_err());
         }
     }
 }

@@ -4,25 +4,25 @@ use http::header::{self, HeaderName};
 use http::{HeaderValue, Method, Request, Response, StatusCode};
 use serde_json::{Value, json};
 
-use crate::limits::{self, Blocked, Charge};
-use crate::model::Council;
-use crate::platform::{Chunks, Fault, Platform};
-use crate::question::Question;
+use crate::admission::{self, Refusal};
+use crate::fault::Fault;
+use crate::key::{self, Key};
+use crate::limits::Blocked;
+use crate::platform::{Chunks, Platform};
+use crate::question::{Question, read_json};
 use crate::session::Session;
 use crate::settings::{self, Settings};
 use crate::upstream::check_model;
 use crate::view;
 use crate::visitor::Visitor;
 
-/// Crockford's base 32: nothing that a reader could take for another character.
-const SLUG_ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-const SLUG_LENGTH: usize = 12;
+const NO_RECORD: &str = "The Clerk has no record of that council. Check that the link is whole.";
 const SHARE_PAGE_POLICY: &str = "default-src 'none'; style-src 'self'; img-src 'self'; \
      script-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 pub enum Body<P> {
     Text(String),
-    /// Server-sent events, made as they are asked for.
+    /// Server-sent events, from a session that has yet to start.
     Frames(Box<Session<P>>),
     /// The static assets answer this request, with their own status and headers.
     Asset,
@@ -31,11 +31,13 @@ pub enum Body<P> {
 pub async fn handle<P: Platform>(platform: P, request: Request<impl Chunks>) -> Response<Body<P>> {
     let (request, body) = request.into_parts();
     let reads = matches!(request.method, Method::GET | Method::HEAD);
+    let slug = request.uri.path().strip_prefix("/api/council/");
+    let slug = slug.filter(|slug| key::is_slug(slug));
     match request.uri.path() {
-        "/api/council" if request.method == Method::POST => {
-            ask(platform, &request.headers, body).await
-        }
-        "/api/council" => wrong_method("POST"),
+        path if path == "/api/council" || slug.is_some() => match request.method {
+            Method::POST => convene(platform, &request.headers, slug, body).await,
+            _ => wrong_method("POST"),
+        },
         "/api/health" if reads => json(StatusCode::OK, &json!({"ok": true})),
         "/api/notice" if reads => {
             let notice = settings::optional(&platform, "NOTICE");
@@ -64,66 +66,70 @@ pub async fn handle<P: Platform>(platform: P, request: Request<impl Chunks>) -> 
     }
 }
 
-async fn ask<P: Platform>(
+enum Petition<'a> {
+    Ask(Question),
+    CarryOn { slug: &'a str },
+}
+
+async fn read_petition(
+    slug: Option<&str>,
+    body: impl Chunks,
+) -> Result<(Petition<'_>, Option<Key>), String> {
+    let body = read_json(body).await?;
+    let petition = match slug {
+        Some(slug) => Petition::CarryOn { slug },
+        None => Petition::Ask(Question::parse(&body)?),
+    };
+    Ok((petition, Key::parse(&body["key"])?))
+}
+
+/// Starts a council, or with a `slug` carries one on.
+async fn convene<P: Platform>(
     platform: P,
     headers: &http::HeaderMap,
+    slug: Option<&str>,
     body: impl Chunks,
 ) -> Response<Body<P>> {
-    let question = match Question::read(body).await {
-        Ok(question) => question,
+    let (petition, key) = match read_petition(slug, body).await {
+        Ok(read) => read,
         Err(message) => return error(StatusCode::BAD_REQUEST, &message),
     };
     let visitor = match Visitor::identify(&platform, headers) {
         Ok(visitor) => visitor,
         Err(fault) => return unavailable(&platform, &fault),
     };
-    let response = match open_session(&platform, &visitor, &question).await {
-        Ok(Ok((settings, slug, charge))) => {
-            let session = Session::new(platform, settings, slug, question, charge);
+    let session = match petition {
+        Petition::Ask(question) => admission::ask(&platform, &visitor, question, key).await,
+        Petition::CarryOn { slug } => admission::carry_on(&platform, &visitor, slug, key).await,
+    };
+    let response = match session {
+        Ok(session) => {
             let body = Body::Frames(Box::new(session));
             let response = respond(StatusCode::OK, "text/event-stream", body);
             // A proxy that compressed the stream would hold frames back.
             with(response, header::CACHE_CONTROL, "no-store, no-transform")
         }
-        Ok(Err(blocked)) => too_many(&platform, blocked),
-        Err(fault) => unavailable(&platform, &fault),
+        Err(Refusal::Blocked(blocked)) => too_many(&platform, blocked),
+        Err(Refusal::Unavailable(fault)) => unavailable(&platform, &fault),
+        Err(Refusal::NoSuchCouncil) => error(StatusCode::NOT_FOUND, NO_RECORD),
+        Err(Refusal::NotTheAsker) => error(
+            StatusCode::FORBIDDEN,
+            "Only its asker can carry a council on, with the key from its first frame.",
+        ),
+        Err(Refusal::TooManySittings) => error(
+            StatusCode::CONFLICT,
+            "This council has been broken off too often to sit again. Ask the question anew.",
+        ),
     };
     with(response, header::SET_COOKIE, &visitor.cookie())
-}
-
-/// Returns the settings, slug and charge of a council that is now stored and counted.
-async fn open_session(
-    platform: &impl Platform,
-    visitor: &Visitor,
-    question: &Question,
-) -> Result<Result<(Settings, String, Charge), Blocked>, Fault> {
-    if settings::kill_switch_is_on(platform) {
-        return Ok(Err(Blocked::KillSwitch));
-    }
-    let settings = Settings::read(platform).map_err(Fault::new)?;
-    let letter = |byte: &u8| char::from(SLUG_ALPHABET[usize::from(byte % 32)]);
-    let slug = platform.random()?[..SLUG_LENGTH]
-        .iter()
-        .map(letter)
-        .collect();
-    let council = Council {
-        id: slug,
-        question: question.text.clone(),
-        wizard_ids: question.wizards.iter().map(|w| w.id.into()).collect(),
-        created_at: format!("{:.0}", platform.now()),
-        ruling: None,
-    };
-    let admitted = limits::admit(platform, &settings.caps, visitor, &council).await?;
-    Ok(admitted.map(|charge| (settings, council.id, charge)))
 }
 
 async fn share<P: Platform>(platform: &P, name: &str) -> Response<Body<P>> {
     let name = name.strip_suffix('/').unwrap_or(name);
     let json_slug = name.strip_suffix(".json");
     let slug = json_slug.unwrap_or(name);
-    let plausible = slug.len() == SLUG_LENGTH && slug.bytes().all(|b| SLUG_ALPHABET.contains(&b));
-    let found = if plausible {
-        platform.record(slug).await
+    let found = if key::is_slug(slug) {
+        platform.find(slug).await
     } else {
         Ok(None)
     };
@@ -136,10 +142,7 @@ async fn share<P: Platform>(platform: &P, name: &str) -> Response<Body<P>> {
             let html = view::share_page(&record, platform.now(), notice.as_deref());
             return page(StatusCode::OK, html);
         }
-        Ok(None) => (
-            StatusCode::NOT_FOUND,
-            "The Clerk has no record of that council. Check that the link is whole.",
-        ),
+        Ok(None) => (StatusCode::NOT_FOUND, NO_RECORD),
         Err(fault) => {
             platform.log(&format!("council {slug} was not read: {fault}"));
             let message =

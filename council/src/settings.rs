@@ -20,6 +20,8 @@ pub(crate) struct Settings {
     pub messages_url: Uri,
     pub model_url: Uri,
     pub api_key: HeaderValue,
+    /// For a key that is not tied to one workspace.
+    pub workspace: Option<HeaderValue>,
 }
 
 impl Settings {
@@ -46,12 +48,17 @@ impl Settings {
         let api_key = optional(platform, "ANTHROPIC_API_KEY")
             .and_then(|key| key.parse().ok())
             .ok_or("ANTHROPIC_API_KEY must be set to an API key, as a secret")?;
+        let workspace = optional(platform, "ANTHROPIC_WORKSPACE_ID")
+            .map(|id| id.parse())
+            .transpose()
+            .map_err(|_| "ANTHROPIC_WORKSPACE_ID must be a workspace's id, or be unset")?;
         Ok(Self {
             caps,
             model,
             messages_url: url("messages")?,
             model_url: url(&format!("models/{model_in_path}"))?,
             api_key,
+            workspace,
         })
     }
 }

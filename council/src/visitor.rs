@@ -5,7 +5,8 @@ use std::net::IpAddr;
 use http::{HeaderMap, header};
 use uuid::{Builder, Uuid};
 
-use crate::platform::{Fault, Platform};
+use crate::fault::Fault;
+use crate::platform::Platform;
 
 const COOKIE: &str = "woo_vid";
 /// The counters last a day, so the cookie has no reason to last much longer.

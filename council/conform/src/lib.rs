@@ -3,6 +3,7 @@
 //! It shares no code with the Worker that it judges. Without `--allow-writes` it sends only
 //! GETs, and so spends nothing. With it, all the cases share two councils.
 
+mod carrying_on;
 mod routes;
 mod session;
 mod share;
@@ -21,6 +22,7 @@ pub const COUNCIL: Suite = Suite::new(
         visitor::CASES,
         stream::CASES,
         share::CASES,
+        carrying_on::CASES,
     ],
     |rule| {
         format!(

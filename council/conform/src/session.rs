@@ -23,8 +23,8 @@ pub(crate) struct Session {
     pub frames: Vec<Frame>,
 }
 
-pub(crate) fn question(target: &Target, body: impl ToString) -> Outcome<Request> {
-    let request = Request::post(target.url("/api/council")?);
+pub(crate) fn post(target: &Target, path: &str, body: impl ToString) -> Outcome<Request> {
+    let request = Request::post(target.url(path)?);
     let request = request.header("content-type", "application/json");
     Ok(request.raw(body.to_string()).writes())
 }
@@ -39,24 +39,41 @@ pub(crate) async fn first(target: &Target) -> Outcome<Session> {
     Session::read(first_reply(target).await?)
 }
 
-/// The same visitor returns, and chooses the last two wizards in reverse.
+/// The same visitor returns, sends a key, and chooses the last two wizards in reverse.
 pub(crate) async fn second(target: &Target) -> Outcome<(Session, Vec<String>)> {
     let first = first(target).await?;
     let chosen: Vec<String> = first.speakers().into_iter().rev().take(2).collect();
-    let body = json!({"question": "Is it worth asking twice?", "wizardIds": chosen});
+    let body = second_question(&first, &chosen)?;
     let id = visitor_id(&first.reply).prerequisite()?;
     let reply = ask_once(target, "second", body, id).await?;
     Ok((Session::read(reply)?, chosen))
 }
 
-async fn ask_once(target: &Target, key: &str, body: Value, visitor: &str) -> Outcome<Rc<Reply>> {
-    let request = question(target, body)?
+/// Its key comes of the first council's slug, and so is new in each run.
+pub(crate) fn second_question(first: &Session, wizards: &[String]) -> Outcome<Value> {
+    let slug = first.slug().prerequisite()?.bytes();
+    let key: String = slug.take(48).map(|byte| format!("{byte:02x}")).collect();
+    let key = format!("council-conform-{key}");
+    Ok(json!({"question": "Is it worth asking twice?", "wizardIds": wizards, "key": key}))
+}
+
+/// A request that may run a whole council.
+pub(crate) fn council_request(
+    target: &Target,
+    path: &str,
+    body: &Value,
+    visitor: &str,
+) -> Outcome<Request> {
+    Ok(post(target, path, body)?
         .header("cookie", format!("woo_vid={visitor}"))
         .timeout(target.config().timeout.max(CALL_LIMIT) * CALLS_PER_COUNCIL)
-        .read_to_end()
-        .judge_any_status();
+        .read_to_end())
+}
+
+async fn ask_once(target: &Target, name: &str, body: Value, visitor: &str) -> Outcome<Rc<Reply>> {
+    let request = council_request(target, "/api/council", &body, visitor)?.judge_any_status();
     target
-        .shared(key, async |target| target.send(request).await)
+        .shared(name, async |target| target.send(request).await)
         .await
 }
 
@@ -72,7 +89,7 @@ pub(crate) fn visitor_id(reply: &Reply) -> Outcome<&str> {
 }
 
 impl Session {
-    fn read(reply: Rc<Reply>) -> Outcome<Self> {
+    pub fn read(reply: Rc<Reply>) -> Outcome<Self> {
         match (reply.status, reply.ending) {
             (_, Ending::Silent | Ending::TimedOut) => {
                 return Err(Stop::inconclusive("the council did not end in time"));

@@ -3,7 +3,7 @@
 use conformance::{Case, Effect, Outcome, Requirement, Target, expect};
 use serde_json::json;
 
-use crate::session::question;
+use crate::session::post;
 
 pub(crate) const CASES: &[Case] = &[
     Case {
@@ -42,7 +42,7 @@ pub(crate) const CASES: &[Case] = &[
 ];
 
 async fn refused(target: &Target, body: impl ToString) -> Outcome {
-    let reply = target.send(question(target, body)?).await?;
+    let reply = target.send(post(target, "/api/council", body)?).await?;
     reply.expect_status(400)?;
     let explains = reply.json()["error"].is_string();
     expect(

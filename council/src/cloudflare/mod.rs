@@ -5,12 +5,12 @@ mod storage;
 use std::time::Duration;
 
 use futures::stream::{self, LocalBoxStream};
-use futures::{FutureExt, StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt};
 use jiff::Timestamp;
-use worker::js_sys::{self, Function, JSON, Reflect, Uint8Array};
+use worker::js_sys::{self, Date, Function, JSON, Reflect, Uint8Array};
 use worker::wasm_bindgen::{JsCast, JsValue};
 use worker::{
-    AbortController, ByteStream, Context, Date, Delay, Env, Fetch, Headers, Request, RequestInit,
+    AbortController, ByteStream, Context, Delay, Env, Fetch, Headers, Request, RequestInit,
     RequestRedirect, Response, event,
 };
 
@@ -19,7 +19,7 @@ use crate::{Body, Fault, Platform};
 type Download = LocalBoxStream<'static, Result<Vec<u8>, Fault>>;
 
 #[event(fetch)]
-async fn fetch(mut request: Request, env: Env, _: Context) -> worker::Result<Response> {
+async fn fetch(mut request: Request, env: Env, context: Context) -> worker::Result<Response> {
     let mut incoming = http::Request::builder()
         .method(&*request.inner().method())
         .uri(request.inner().url());
@@ -42,7 +42,12 @@ async fn fetch(mut request: Request, env: Env, _: Context) -> worker::Result<Res
         .with_headers(headers(&head.headers)?);
     match body {
         Body::Text(text) => Ok(response.fixed(text.into_bytes())),
-        Body::Frames(session) => response.from_stream(session.frames().map(Ok::<_, worker::Error>)),
+        Body::Frames(session) => {
+            let (frames, work) = session.start();
+            // This outlives the connection by up to 30 s, which the session needs for its last word.
+            context.wait_until(work);
+            response.from_stream(frames.map(Ok::<_, worker::Error>))
+        }
         Body::Asset => {
             env.assets("ASSETS")?
                 .fetch(request.inner().url(), None)
@@ -66,7 +71,7 @@ impl Platform for Cloudflare {
     }
 
     fn now(&self) -> Timestamp {
-        Timestamp::from_millisecond(Date::now().as_millis().cast_signed()).unwrap_or_default()
+        Timestamp::from_millisecond(Date::now() as i64).unwrap_or_default()
     }
 
     fn random(&self) -> Result<[u8; 16], Fault> {
@@ -80,9 +85,7 @@ impl Platform for Cloudflare {
     }
 
     async fn sleep(&self, duration: Duration) {
-        // `Delay` wakes only the task that polled it first, and each read of a response stream
-        // is a new task. `shared` gives it a waker that follows the latest one.
-        Delay::from(duration).shared().await;
+        Delay::from(duration).await;
     }
 
     async fn fetch(

@@ -2,39 +2,47 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use worker::wasm_bindgen::JsValue;
-use worker::{D1PreparedStatement, KvStore};
+use worker::{D1PreparedStatement, D1Result, KvStore};
 
 use super::Cloudflare;
-use crate::{Archive, Cap, Council, Counters, Fault, Quota, Record, Ruling, Search, Turn};
+use crate::model::{Council, Search};
+use crate::{Archive, Change, Counters, Denied, Fault, Lease, Quota, Record, Used};
 
 /// The version of the JSON in a council's rows.
 const FORMAT: u32 = 1;
 
-// These four run as one transaction, so two requests cannot both see the last free place.
-// In each, ?1 is the day, ?2 the visitor and ?3 the address.
-const FORGET_EARLIER_DAYS: &str = "DELETE FROM daily_counts WHERE day < ?1";
+// `USED`, then `OPEN` or `REOPEN`, then the two below them run as one transaction, so two
+// requests cannot both see the last free place, or both take a council up. They share their first
+// values: ?1 the day, ?2 the visitor, ?3 the address, ?4 to ?6 the lease, ?7 to ?9 the caps.
 const USED: &str = "SELECT (SELECT count(*) FROM councils WHERE day = ?1) AS global,
     coalesce((SELECT used FROM daily_counts WHERE day = ?1 AND caller = ?2), 0) AS visitor,
     coalesce((SELECT used FROM daily_counts WHERE day = ?1 AND caller = ?3), 0) AS address";
-const OPEN: &str = "INSERT INTO councils (day, slug, format, created_at, question, wizard_ids)
-    SELECT ?1, ?4, ?5, ?6, ?7, ?8 FROM ({USED})
-    WHERE global < ?9 AND visitor < ?10 AND address < ?11";
+const HAS_ROOM: &str = "(SELECT global < ?7 AND visitor < ?8 AND address < ?9 FROM ({USED}))";
+const OPEN: &str = "INSERT INTO councils
+    (day, slug, holder, alive_until, format, created_at, question, wizard_ids, key_hash)
+    SELECT ?1, ?4, ?5, ?6, ?10, ?11, ?12, ?13, ?14 WHERE {HAS_ROOM}
+    ON CONFLICT DO NOTHING RETURNING 1";
+const REOPEN: &str = "UPDATE councils
+    SET holder = ?5, alive_until = ?6, sittings = sittings + 1, refunded = 0
+    WHERE slug = ?4 AND ruling IS NULL AND sittings = ?10 AND alive_until = ?11
+    AND (SELECT count(*) FROM council_turns WHERE slug = ?4) = ?12
+    AND (NOT refunded OR {HAS_ROOM}) RETURNING 1";
 const CHARGE: &str = "INSERT INTO daily_counts (day, caller, used)
     SELECT ?1, caller, 1 FROM (SELECT ?2 AS caller UNION SELECT ?3)
-    WHERE EXISTS (SELECT 1 FROM councils WHERE slug = ?4)
+    WHERE EXISTS (SELECT 1 FROM councils WHERE slug = ?4 AND holder = ?5)
     ON CONFLICT DO UPDATE SET used = used + 1";
+const FORGET_EARLIER_DAYS: &str = "DELETE FROM daily_counts WHERE day < ?1";
 
-const REFUND: &str =
-    "UPDATE daily_counts SET used = used - 1 WHERE day = ?1 AND caller IN (?2, ?3)";
-const SET_SEARCH: &str = "UPDATE councils SET search = ?2 ->> '$' WHERE slug = ?1";
-const KEEP_ALIVE: &str = "UPDATE councils SET alive_until = ?2 WHERE slug = ?1";
-const ADD_TURN: &str = "INSERT INTO council_turns (slug, position, turn) VALUES (?1, ?2, ?3)";
-const CLOSE: &str = "UPDATE councils SET ruling = ?2 WHERE slug = ?1";
-const FIND: &str = "SELECT format, created_at, question, wizard_ids, ruling, search, alive_until,
+const REFUND: &str = "UPDATE daily_counts SET used = used - 1, forgiven = forgiven + (?4 NOTNULL)
+    WHERE day = ?1 AND caller IN (?2, ?3)
+    AND (?4 ISNULL OR (SELECT forgiven FROM daily_counts WHERE day = ?1 AND caller = ?3) < ?4)
+    RETURNING 1";
+const ADD_TURN: &str =
+    "INSERT INTO council_turns (slug, position, turn) SELECT slug, ?3, ?4 FROM councils";
+const FIND: &str = "SELECT *,
     (SELECT '[' || coalesce(group_concat(turn, ',' ORDER BY position), '') || ']'
         FROM council_turns WHERE slug = ?1) AS turns
     FROM councils WHERE slug = ?1";
@@ -47,15 +55,12 @@ struct Row {
     wizard_ids: String,
     ruling: Option<String>,
     search: Option<Search>,
+    sources: String,
     alive_until: Option<i64>,
+    key_hash: Option<String>,
+    sittings: u32,
+    refunded: u8,
     turns: String,
-}
-
-#[derive(Deserialize)]
-struct Used {
-    global: u32,
-    visitor: u32,
-    address: u32,
 }
 
 impl Cloudflare {
@@ -67,9 +72,50 @@ impl Cloudflare {
         Ok(self.0.d1("DB")?.prepare(statement).bind(values)?)
     }
 
-    async fn run(&self, statement: &str, values: &[JsValue]) -> Result<(), Fault> {
-        self.sql(statement, values)?.run().await?;
-        Ok(())
+    /// Says whether `statement`, which ends in `RETURNING`, changed a row.
+    async fn change(&self, statement: &str, values: &[JsValue]) -> Result<bool, Fault> {
+        has_rows(&self.sql(statement, values)?.all().await?)
+    }
+
+    /// Runs `OPEN` or `REOPEN` with its `own` values, and charges `quota` if that took the lease.
+    async fn take_lease(
+        &self,
+        statement: &str,
+        own: &[JsValue],
+        lease: &Lease,
+        quota: Option<&Quota>,
+    ) -> Result<Result<(), Denied>, Fault> {
+        let nobody = Quota::default();
+        let caller = quota.unwrap_or(&nobody);
+        let shared = [
+            caller.day.as_str().into(),
+            caller.visitor.as_str().into(),
+            caller.address.as_str().into(),
+            lease.slug.as_str().into(),
+            lease.holder.as_str().into(),
+            seconds(lease.until),
+            caller.global_cap.into(),
+            caller.visitor_cap.into(),
+            caller.address_cap.into(),
+        ];
+        let statement = statement.replace("{HAS_ROOM}", &HAS_ROOM.replace("{USED}", USED));
+        let mut statements = vec![
+            self.sql(USED, &shared[..3])?,
+            self.sql(&statement, &[&shared[..], own].concat())?,
+        ];
+        if quota.is_some() {
+            statements.push(self.sql(CHARGE, &shared[..5])?);
+            statements.push(self.sql(FORGET_EARLIER_DAYS, &shared[..1])?);
+        }
+        let [used, taken, ..] = &self.0.d1("DB")?.batch(statements).await?[..] else {
+            return Err(Fault::new("D1 gave too few results"));
+        };
+        if has_rows(taken)? {
+            return Ok(Ok(()));
+        }
+        let used = used.results::<Used>()?.pop();
+        let full = (quota.zip(used)).and_then(|(quota, used)| quota.first_reached(&used));
+        Ok(Err(full.map_or(Denied::Taken, Denied::Full)))
     }
 }
 
@@ -86,78 +132,64 @@ impl Counters for Cloudflare {
 }
 
 impl Archive for Cloudflare {
-    const COUNTS_CALLERS: bool = true;
-
-    async fn open(&self, council: &Council, cap: u32) -> Result<bool, Fault> {
-        let nobody = Quota {
-            day: council.day().into(),
-            visitor: String::new(),
-            address: String::new(),
-            global_cap: cap,
-            visitor_cap: u32::MAX,
-            address_cap: u32::MAX,
-        };
-        Ok(self.admit(council, &nobody).await?.is_ok())
-    }
-
-    async fn admit(&self, council: &Council, quota: &Quota) -> Result<Result<(), Cap>, Fault> {
-        let values = [
-            quota.day.as_str().into(),
-            quota.visitor.as_str().into(),
-            quota.address.as_str().into(),
-            council.id.as_str().into(),
+    async fn open(
+        &self,
+        record: &Record,
+        lease: &Lease,
+        quota: &Quota,
+    ) -> Result<Result<(), Denied>, Fault> {
+        let own = [
             FORMAT.into(),
-            council.created_at.as_str().into(),
-            council.question.as_str().into(),
-            encode(&council.wizard_ids)?,
-            quota.global_cap.into(),
-            quota.visitor_cap.into(),
-            quota.address_cap.into(),
+            record.council.created_at.as_str().into(),
+            record.council.question.as_str().into(),
+            encode(&record.council.wizard_ids)?,
+            record.key_hash.as_deref().map_or(JsValue::NULL, From::from),
         ];
-        let statements = vec![
-            self.sql(USED, &values[..3])?,
-            self.sql(&OPEN.replace("{USED}", USED), &values)?,
-            self.sql(CHARGE, &values[..4])?,
-            self.sql(FORGET_EARLIER_DAYS, &values[..1])?,
+        self.take_lease(OPEN, &own, lease, Some(quota)).await
+    }
+
+    async fn reopen(
+        &self,
+        seen: &Record,
+        lease: &Lease,
+        quota: Option<&Quota>,
+    ) -> Result<Result<(), Denied>, Fault> {
+        let own = [
+            seen.sittings.into(),
+            seconds(seen.alive_until),
+            seen.turns.len().into(),
         ];
-        let results = self.0.d1("DB")?.batch(statements).await?;
-        let rows = results.first().map(|it| it.results::<Used>()).transpose()?;
-        let used = rows.and_then(|mut rows| rows.pop());
-        let used = used.ok_or_else(|| Fault::new("D1 gave no counts"))?;
-        let full = quota.first_reached(used.global, used.visitor, used.address);
-        Ok(full.map_or(Ok(()), Err))
+        self.take_lease(REOPEN, &own, lease, quota).await
     }
 
-    async fn refund(&self, quota: &Quota) -> Result<(), Fault> {
-        let values = [&quota.day, &quota.visitor, &quota.address].map(JsValue::from);
-        self.run(REFUND, &values).await
+    async fn write(&self, lease: &Lease, change: Change<'_>) -> Result<bool, Fault> {
+        let (statement, own) = match change {
+            Change::Search(search, sources) => (
+                "UPDATE councils SET search = ?3 ->> '$', sources = ?4",
+                vec![encode(&search)?, encode(&sources)?],
+            ),
+            Change::Turn { position, turn } => (ADD_TURN, vec![position.into(), encode(turn)?]),
+            Change::Ruling(ruling) => ("UPDATE councils SET ruling = ?3", vec![encode(ruling)?]),
+            Change::AliveUntil(until) => {
+                ("UPDATE councils SET alive_until = ?3", vec![seconds(until)])
+            }
+            Change::Stop { refunded } => (
+                "UPDATE councils SET holder = NULL, alive_until = 0, refunded = ?3",
+                vec![u8::from(refunded).into()],
+            ),
+        };
+        let statement = format!("{statement} WHERE slug = ?1 AND holder = ?2 RETURNING 1");
+        let lease = [&lease.slug, &lease.holder].map(JsValue::from);
+        self.change(&statement, &[&lease[..], &own].concat()).await
     }
 
-    async fn set_search(&self, slug: &str, search: Search) -> Result<(), Fault> {
-        self.run(SET_SEARCH, &[slug.into(), encode(&search)?]).await
+    async fn refund(&self, quota: &Quota, limit: Option<u32>) -> Result<bool, Fault> {
+        let [day, visitor, address] = [&quota.day, &quota.visitor, &quota.address].map(From::from);
+        let limit = limit.map_or(JsValue::NULL, From::from);
+        self.change(REFUND, &[day, visitor, address, limit]).await
     }
 
-    async fn keep_alive(&self, slug: &str, until: Timestamp) -> Result<(), Fault> {
-        // D1 takes no BigInt.
-        let seconds = until.as_second() as f64;
-        self.run(KEEP_ALIVE, &[slug.into(), seconds.into()]).await
-    }
-
-    async fn add_turn(&self, slug: &str, position: usize, turn: &Turn) -> Result<(), Fault> {
-        let values = [slug.into(), position.into(), encode(turn)?];
-        self.run(ADD_TURN, &values).await
-    }
-
-    async fn close(&self, slug: &str, ruling: &Ruling) -> Result<(), Fault> {
-        self.run(CLOSE, &[slug.into(), encode(ruling)?]).await
-    }
-
-    async fn find(&self, slug: &str) -> Result<Option<(Council, Vec<Turn>)>, Fault> {
-        let record = self.record(slug).await?;
-        Ok(record.map(|record| (record.council, record.turns)))
-    }
-
-    async fn record(&self, slug: &str) -> Result<Option<Record>, Fault> {
+    async fn find(&self, slug: &str) -> Result<Option<Record>, Fault> {
         let Some(row) = self.sql(FIND, &[slug.into()])?.first::<Row>(None).await? else {
             return Ok(None);
         };
@@ -176,11 +208,22 @@ impl Archive for Cloudflare {
             council,
             turns: decode(&row.turns)?,
             search: row.search,
-            alive_until: row
-                .alive_until
-                .and_then(|it| Timestamp::from_second(it).ok()),
+            sources: decode(&row.sources)?,
+            alive_until: row.alive_until.unwrap_or_default(),
+            key_hash: row.key_hash,
+            sittings: row.sittings,
+            refunded: row.refunded != 0,
         }))
     }
+}
+
+fn has_rows(result: &D1Result) -> Result<bool, Fault> {
+    Ok(!result.results::<IgnoredAny>()?.is_empty())
+}
+
+/// D1 takes no BigInt.
+fn seconds(unix: i64) -> JsValue {
+    (unix as f64).into()
 }
 
 fn encode(value: &impl Serialize) -> Result<JsValue, Fault> {

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::prompt::Prompt;
 use super::schema::{InFieldOrder, schema};
 use super::{Failure, call};
+use crate::outage::Outage;
 use crate::platform::Platform;
 use crate::settings::Settings;
 
@@ -23,10 +24,12 @@ pub(super) async fn ask<T: JsonSchema + DeserializeOwned>(
     platform: &impl Platform,
     settings: &Settings,
     prompt: &Prompt,
-    limit: Duration,
+    outage: &Outage,
     check: fn(&T) -> Result<(), Failure>,
 ) -> Result<T, Failure> {
     let request = request(settings, prompt, &schema::<T>());
+    let time_limit = |pause| outage.time_limit(platform.now(), pause);
+    let mut limit = time_limit(Duration::ZERO).ok_or(Failure::Down)?;
     let mut may_retry = true;
     loop {
         let reply = call(platform, request.clone(), limit).await;
@@ -34,10 +37,11 @@ pub(super) async fn ask<T: JsonSchema + DeserializeOwned>(
             Ok(answer) => return Ok(answer),
             Err(failure) => failure,
         };
-        let Some(pause) = pause_before_retry(&failure).filter(|_| may_retry) else {
+        let pause = pause_before_retry(&failure).filter(|_| may_retry);
+        let Some((pause, time_left)) = pause.zip(pause.and_then(time_limit)) else {
             return Err(failure);
         };
-        may_retry = false;
+        (may_retry, limit) = (false, time_left);
         platform.log(&format!("retrying a model call: {failure}"));
         platform.sleep(pause).await;
     }
@@ -66,6 +70,9 @@ pub(super) fn signed(settings: &Settings, url: &Uri, body: String) -> Request<St
     *request.uri_mut() = url.clone();
     let headers = request.headers_mut();
     headers.insert("x-api-key", settings.api_key.clone());
+    if let Some(workspace) = &settings.workspace {
+        headers.insert("anthropic-workspace-id", workspace.clone());
+    }
     headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
     request
 }

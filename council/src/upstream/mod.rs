@@ -7,19 +7,19 @@ mod schema;
 mod search;
 
 use std::fmt;
-use std::pin::pin;
 use std::time::Duration;
 
-use futures::future::{Either, select};
 use http::{Request, Response, StatusCode};
 use serde_json::Value;
 
 pub(crate) use self::model_check::check_model;
 pub(crate) use self::prompt::Transcript;
 pub(crate) use self::search::search;
+use crate::fault::Fault;
 use crate::model::{Cause, Source, Take, Verdict};
+use crate::outage::Outage;
 use crate::persona::Persona;
-use crate::platform::{Chunks, Fault, Platform, read_at_most};
+use crate::platform::{Chunks, Platform, read_at_most, within};
 use crate::settings::Settings;
 
 const MAX_REPLY_BYTES: usize = 1024 * 1024;
@@ -40,6 +40,10 @@ pub(crate) enum Failure {
         kind: Option<String>,
         request_id: Option<String>,
     },
+    /// The key needs a workspace, or cannot use the one that was named.
+    Workspace,
+    /// The call was not made, since the model counts as down.
+    Down,
     Malformed(&'static str),
     /// The prompt and the reply do not fit the model, and would not the next time.
     ContextFull,
@@ -54,9 +58,11 @@ impl Failure {
             Self::TimedOut(_) => Cause::Timeout,
             Self::Malformed(_) | Self::ContextFull => Cause::Malformed,
             Self::Refused => Cause::Refused,
-            Self::Unreachable(_) | Self::Misconfigured(_) | Self::Status { .. } => {
-                Cause::Unavailable
-            }
+            Self::Down => Cause::NotAsked,
+            Self::Unreachable(_)
+            | Self::Misconfigured(_)
+            | Self::Status { .. }
+            | Self::Workspace => Cause::Unavailable,
         }
     }
 }
@@ -77,6 +83,8 @@ impl fmt::Display for Failure {
                 let id = request_id.as_deref().unwrap_or("none");
                 write!(out, "HTTP {} ({kind}, request id {id})", status.as_u16())
             }
+            Self::Workspace => out.write_str("ANTHROPIC_WORKSPACE_ID is missing or wrong"),
+            Self::Down => out.write_str("the model is down, and was not called"),
             Self::ContextFull => out.write_str("the model's context window is full"),
             Self::Malformed(how) => write!(out, "the reply {how}"),
             Self::Refused => out.write_str("the model refused"),
@@ -89,11 +97,11 @@ pub(crate) async fn take(
     settings: &Settings,
     wizard: &Persona,
     transcript: &Transcript<'_>,
-    limit: Duration,
+    outage: &Outage,
 ) -> Result<Take, Failure> {
     let prompt = prompt::for_wizard(wizard, transcript);
     let check = |take: &Take| check(&take.take_markdown, take.confidence);
-    let mut take = anthropic::ask(platform, settings, &prompt, limit, check).await?;
+    let mut take = anthropic::ask(platform, settings, &prompt, outage, check).await?;
     // The sources' own words replace the model's, so that it can invent no part of a citation.
     let cited = |source: &&Source| take.citations.iter().any(|cited| cited.url == source.url);
     take.citations = transcript.sources.iter().filter(cited).cloned().collect();
@@ -104,11 +112,11 @@ pub(crate) async fn verdict(
     platform: &impl Platform,
     settings: &Settings,
     transcript: &Transcript<'_>,
-    limit: Duration,
+    outage: &Outage,
 ) -> Result<Verdict, Failure> {
     let prompt = prompt::for_clerk(transcript);
     let check = |verdict: &Verdict| check(&verdict.take_markdown, verdict.confidence);
-    let mut verdict = anthropic::ask(platform, settings, &prompt, limit, check).await?;
+    let mut verdict = anthropic::ask(platform, settings, &prompt, outage, check).await?;
     let spoke = |id: &str| transcript.replies().any(|(turn, _)| turn.wizard_id == id);
     verdict.dissents.retain(|dissent| spoke(&dissent.wizard_id));
     Ok(verdict)
@@ -140,27 +148,22 @@ async fn call(
         let body = read_at_most(MAX_REPLY_BYTES, response.into_body()).await;
         (body.map_err(Failure::Unreachable)?).ok_or(Failure::Malformed("is over 1 MiB"))
     };
-    within(platform, limit, exchange).await?
-}
-
-async fn within<T>(
-    platform: &impl Platform,
-    limit: Duration,
-    work: impl Future<Output = T>,
-) -> Result<T, Failure> {
-    match select(pin!(work), pin!(platform.sleep(limit))).await {
-        Either::Left((result, _)) => Ok(result),
-        Either::Right(_) => Err(Failure::TimedOut(limit)),
-    }
+    let outcome = within(platform, limit, exchange).await;
+    outcome.unwrap_or(Err(Failure::TimedOut(limit)))
 }
 
 async fn failure_of(platform: &impl Platform, response: Response<impl Chunks>) -> Failure {
     let (head, body) = response.into_parts();
     let body = read_at_most(MAX_REPLY_BYTES, body);
     let body: Value = match within(platform, ERROR_BODY_TIME_LIMIT, body).await {
-        Ok(Ok(Some(bytes))) => serde_json::from_slice(&bytes).unwrap_or_default(),
+        Some(Ok(Some(bytes))) => serde_json::from_slice(&bytes).unwrap_or_default(),
         _ => Value::Null,
     };
+    // These errors have no type of their own, so only their words tell them apart.
+    let message = body["error"]["message"].as_str().unwrap_or_default();
+    if blames_workspace(head.status, message) {
+        return Failure::Workspace;
+    }
     let header = |name| head.headers.get(name)?.to_str().ok();
     let seconds = header("retry-after").and_then(|text| text.parse().ok());
     Failure::Status {
@@ -168,6 +171,14 @@ async fn failure_of(platform: &impl Platform, response: Response<impl Chunks>) -
         retry_after: seconds.map(Duration::from_secs),
         kind: identifier(body["error"]["type"].as_str()),
         request_id: identifier(header("request-id").or(body["request_id"].as_str())),
+    }
+}
+
+fn blames_workspace(status: StatusCode, message: &str) -> bool {
+    match status {
+        StatusCode::BAD_REQUEST => message.contains("anthropic-workspace-id"),
+        StatusCode::NOT_FOUND => message.to_ascii_lowercase().starts_with("workspace"),
+        _ => false,
     }
 }
 

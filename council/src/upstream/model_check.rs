@@ -22,6 +22,7 @@ thread_local! {
 
 struct Pass {
     api_key: HeaderValue,
+    workspace: Option<HeaderValue>,
     model_url: Uri,
     /// In Unix seconds.
     until: i64,
@@ -29,7 +30,10 @@ struct Pass {
 
 impl Pass {
     fn covers(&self, settings: &Settings, now: i64) -> bool {
-        now < self.until && self.api_key == settings.api_key && self.model_url == settings.model_url
+        now < self.until
+            && self.api_key == settings.api_key
+            && self.workspace == settings.workspace
+            && self.model_url == settings.model_url
     }
 }
 
@@ -39,6 +43,7 @@ pub(crate) enum ModelCheck {
     Ok,
     BadKey,
     BadModel,
+    BadWorkspace,
     /// The API is down, or is a gateway that cannot look models up.
     Unknown,
 }
@@ -59,6 +64,7 @@ pub(crate) async fn check_model(platform: &impl Platform, settings: &Settings) -
     if outcome == ModelCheck::Ok {
         LAST_PASS.set(Some(Pass {
             api_key: settings.api_key.clone(),
+            workspace: settings.workspace.clone(),
             model_url: settings.model_url.clone(),
             until: now + PASS_SECONDS,
         }));
@@ -78,8 +84,10 @@ fn of_description(body: &[u8]) -> ModelCheck {
 }
 
 fn of_failure(failure: &Failure) -> ModelCheck {
-    let Failure::Status { status, kind, .. } = failure else {
-        return ModelCheck::Unknown;
+    let (status, kind) = match failure {
+        Failure::Status { status, kind, .. } => (status, kind),
+        Failure::Workspace => return ModelCheck::BadWorkspace,
+        _ => return ModelCheck::Unknown,
     };
     match (*status, kind.as_deref()) {
         (StatusCode::UNAUTHORIZED, _) | (_, Some("permission_error" | "billing_error")) => {

@@ -20,6 +20,23 @@ pub(crate) fn is_web_link(url: &str) -> bool {
         && !rest.contains(|c: char| c.is_whitespace() || c.is_control())
 }
 
+/// How a page should set a question: as `code`, as a `paragraph`, or as a `title`.
+pub(crate) fn layout(question: &str) -> &'static str {
+    let is_aligned = |line: &str| {
+        let line = line.trim_end();
+        line.starts_with(char::is_whitespace) || line.contains('\t') || line.contains("   ")
+    };
+    // From here on, Unicode's characters are mostly as wide as two letters.
+    let width = |c| if c < '\u{2e80}' { 1 } else { 2 };
+    if question.lines().any(is_aligned) {
+        "code"
+    } else if question.contains('\n') || question.chars().map(width).sum::<usize>() > 160 {
+        "paragraph"
+    } else {
+        "title"
+    }
+}
+
 /// The only place that makes a link out of other people's text.
 fn link(url: &str, label: Markup) -> Markup {
     html! {

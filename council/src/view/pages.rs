@@ -4,44 +4,38 @@ use jiff::Timestamp;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::cards::lost_card;
-use super::{remarks, turn_card, verdict_card};
+use super::{layout, remarks, turn_card, verdict_card};
 use crate::record::{Record, Status};
 
 pub(crate) fn share_page(record: &Record, now: Timestamp, notice: Option<&str>) -> String {
-    let (council, seats, status) = (&record.council, record.seats(), record.status(now));
+    let (council, status) = (&record.council, record.status(now));
     let time = council.created_at.get(11..16).unwrap_or_default();
-    let so_far = format!(
-        "unfinished: {} of {}",
-        seats.len(),
-        council.wizard_ids.len()
-    );
     let content = html! {
-        div.petition.long[is_long(&council.question)] {
+        div #petition .petition {
             p.eyebrow {
                 "Put to the council on "
                 time datetime=(council.created_at) { (council.day()) " at " (time) " UTC" }
             }
-            h1.question dir="auto" { (council.question) }
-            details.whole { summary { "The whole question" } }
-        }
-        div #status role="status" {
-            @match status {
-                Status::Finished => {},
-                Status::Sitting => p.aside.sitting {
-                    "This council is still sitting, so its record is " (so_far)
-                    " have had their turn. This page follows it."
-                },
-                Status::Stopped => p.aside {
-                    "This council has stopped, and will stay " (so_far)
-                    " had their turn, and no verdict is on record."
-                },
+            h1 #asked .question dir="auto" data-layout=(layout(&council.question)) {
+                (council.question)
             }
+            details #whole .whole hidden { summary { "The whole question" } }
+            p.share {
+                a #link href={ "/c/" (council.id) } hidden {}
+                button #copy .button.quiet type="button" aria-live="polite" hidden { "Copy link" }
+            }
+        }
+        div.dock {
+            div #status role="status" { (status_line(record, status)) }
+            p #trouble .trouble role="alert" {}
+            button #carry-on .button type="button" hidden { "Carry on" }
+            button #cue .button type="button" hidden {}
         }
         div #remarks .remarks role="status" {
             @for remark in remarks(record.search, &record.turns) { p { (remark) } }
         }
         div #cards .cards {
-            @for (id, turn) in seats {
+            @for (id, turn) in record.seats() {
                 @match turn {
                     Some(turn) => (PreEscaped(turn_card(turn))),
                     None => (lost_card(id)),
@@ -60,9 +54,24 @@ pub(crate) fn share_page(record: &Record, now: Timestamp, notice: Option<&str>) 
     )
 }
 
-/// Long enough to crowd a phone's screen. `web/src/live-view.ts` has the same rule.
-fn is_long(question: &str) -> bool {
-    question.len() > 160 || question.lines().count() > 4
+/// `web/src/share.ts` reads the classes.
+fn status_line(record: &Record, status: Status) -> Markup {
+    let (had, all) = (record.seats().len(), record.council.wizard_ids.len());
+    let so_far = format!("unfinished: {had} of {all}");
+    html! {
+        @match status {
+            Status::Finished => {},
+            Status::Sitting => p.sitting {
+                "This council is still sitting, and " (so_far) " have had their turn."
+            },
+            Status::Stopped if record.is_resumable() => p.resumable {
+                "This council has stopped, " (so_far) " had their turn. Its asker can carry it on."
+            },
+            Status::Stopped => p {
+                "This council has stopped, and will stay " (so_far) " had their turn."
+            },
+        }
+    }
 }
 
 pub(crate) fn error_page(message: &str) -> String {

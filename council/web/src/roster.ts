@@ -2,16 +2,15 @@
 
 import { element } from "./dom.ts";
 
-export interface Wizard {
-  id: string;
-  name: string;
-}
-
-const boxes = [...element("roster").querySelectorAll("input")];
+let boxes: HTMLInputElement[] = [];
 let order: HTMLInputElement[] = [];
 
-export function seated(): Wizard[] {
-  return order.map((box) => ({ id: box.value, name: box.dataset.name ?? box.value }));
+export function seated(): string[] {
+  return order.map((box) => box.value);
+}
+
+export function nameOf(id: string): string | undefined {
+  return boxes.find((box) => box.value === id)?.dataset.name;
 }
 
 export function focusRoster(): void {
@@ -20,6 +19,7 @@ export function focusRoster(): void {
 
 /** `ids` are those to seat, in order, in place of the default council. */
 export function watchRoster(ids: string[] | undefined): void {
+  boxes = [...element("roster").querySelectorAll("input")];
   if (ids) {
     order = ids.flatMap((id) => boxes.filter((box) => box.value === id));
     for (const box of boxes) box.checked = order.includes(box);

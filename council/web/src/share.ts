@@ -1,37 +1,101 @@
-// What script adds to a share page: it follows a council that still sits.
+// What script adds to a share page: it follows the council, and lets its asker carry it on.
+
+import { carryOn } from "./app.ts";
+import { showCue } from "./cue.ts";
+import { element, pause, setText, wasReloaded } from "./dom.ts";
+import { recentAt, unfinished } from "./memory.ts";
+import { fitQuestion, showLink, watchPetition } from "./petition.ts";
+import { guardTapsAcrossPages } from "./taps.ts";
 
 const POLL_MS = 2000;
-const PATIENCE_MS = 10_000;
-const path = location.pathname;
+const SLOWEST_POLL_MS = 60_000;
+const PATIENCE_MS = 6000;
+const OUT_OF_REACH =
+  "This page cannot reach the tower, so it may be behind the council. It keeps trying.";
+const GONE = "The Clerk no longer has a record of this council.";
+
+const address = location.pathname;
+const path = address.replace(/\/$/, "");
+/** Once the asker's page has taken this one's place, nothing here may touch it. */
+let isReplaced = false;
+
+const isSitting = () => document.querySelector("#status .sitting") !== null;
+const isResumable = () => document.querySelector("#status .resumable") !== null;
+
+/** `undefined` for a page that does not exist. */
+async function load(url: string): Promise<Document | undefined> {
+  const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (response.status === 404) return undefined;
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  // A captive portal answers 200 too.
+  if (!response.ok || !page.getElementById("cards")) throw new Error(`${url} did not load`);
+  return page;
+}
 
 /** Adds only what is new, so the reader keeps their place and their open details. */
-async function catchUp(): Promise<void> {
-  const response = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
-  if (!response.ok) return;
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+function catchUp(fresh: Document | undefined): void {
   for (const id of ["remarks", "cards"]) {
-    const shown = document.getElementById(id);
-    const all = [...(fresh.getElementById(id)?.children ?? [])];
-    shown?.append(...all.slice(shown.childElementCount));
+    const all = [...(fresh?.getElementById(id)?.children ?? [])];
+    element(id).append(...all.slice(element(id).childElementCount));
   }
-  const [status, latest] = [document, fresh].map((page) => page.getElementById("status"));
-  if (status && latest && status.textContent !== latest.textContent) {
-    status.replaceChildren(...latest.childNodes);
+  const latest = fresh?.getElementById("status");
+  if (element("status").textContent !== latest?.textContent) {
+    element("status").replaceChildren(...(latest?.childNodes ?? []));
   }
+  showState(fresh ? "" : GONE);
 }
 
+/** With `trouble`, the status is not known to be true, so it is not shown. */
+function showState(trouble: string): void {
+  setText("trouble", trouble);
+  element("status").hidden = trouble !== "";
+  element("carry-on").hidden = !isResumable() || !recentAt(path)?.key;
+  showCue();
+}
+
+/** A stopped council may never sit again, so the longer it lies, the less often we look. */
 async function follow(): Promise<void> {
-  while (document.querySelector(".sitting")) {
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    // A failed try leaves the page as it was, and there will be another.
-    await catchUp().catch(() => undefined);
+  let lastSat = Date.now();
+  while (isSitting() || isResumable()) {
+    if (isSitting()) lastSat = Date.now();
+    await pause(Math.min(Math.max(POLL_MS, (Date.now() - lastSat) / 20), SLOWEST_POLL_MS));
+    const show = await load(path).then(
+      (fresh) => () => catchUp(fresh),
+      () => () => showState(OUT_OF_REACH),
+    );
+    if (isReplaced) return;
+    show();
   }
 }
 
-// After a reload of the live page, this one inherits its history, in which Back loads nothing.
-addEventListener("popstate", () => {
-  if (location.pathname !== path) location.reload();
-});
-void follow();
+/** Becomes the asker's page without a navigation, so that Back still keeps the council running. */
+async function takeOver(): Promise<void> {
+  const app = await load("/").catch(() => undefined);
+  if (isReplaced) return;
+  if (!app) return showState(OUT_OF_REACH);
+  isReplaced = true;
+  const cards = [...document.querySelectorAll<HTMLElement>(".card")];
+  const [{ layout }, place] = [element("asked").dataset, scrollY];
+  // Out of a parser that runs no script, it would be shown.
+  app.querySelector("noscript")?.remove();
+  document.body = app.body;
+  carryOn(path, cards, layout);
+  scrollTo(0, place);
+}
 
-export {};
+guardTapsAcrossPages();
+// After a reload of the asker's page, this one inherits its history, in which Back loads nothing.
+window.onpopstate = () => {
+  if (location.pathname !== address) location.reload();
+};
+// A page that only says what went wrong has no council.
+if (document.getElementById("cards")) {
+  watchPetition();
+  showLink(path);
+  fitQuestion();
+  showState("");
+  element("carry-on").onclick = takeOver;
+  const wasRunning = wasReloaded() && unfinished().includes(path) && recentAt(path)?.key;
+  if (wasRunning && (isSitting() || isResumable())) void takeOver();
+  void follow();
+}

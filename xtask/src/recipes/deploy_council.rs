@@ -3,6 +3,7 @@
 use std::env;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
@@ -12,9 +13,10 @@ use crate::process::{capture, succeed};
 use crate::recipes::cloudflare::{Cloudflare, SecretValues};
 use crate::recipes::council_config::CouncilConfig;
 use crate::recipes::{council_model, setting, step};
-use crate::{binary, build_worker, output_of, root, signals};
+use crate::{binary, build_worker, root, signals};
 
 const API_KEY: &str = "ANTHROPIC_API_KEY";
+const WORKSPACE: &str = "ANTHROPIC_WORKSPACE_ID";
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 // The Worker's own defaults.
 const DEFAULT_BASE_URL: &str = "https://api.anthropic.com";
@@ -23,7 +25,7 @@ const ACCESS_TOKEN: [&str; 2] = ["CF_ACCESS_CLIENT_ID", "CF_ACCESS_CLIENT_SECRET
 
 const ENVIRONMENT: &str = "\
 Environment:
-  ANTHROPIC_API_KEY, CF_ACCESS_CLIENT_ID, CF_ACCESS_CLIENT_SECRET
+  ANTHROPIC_API_KEY, ANTHROPIC_WORKSPACE_ID, CF_ACCESS_CLIENT_ID, CF_ACCESS_CLIENT_SECRET
                 Become the Worker's secrets. One that is unset keeps its deployed value.
   ANTHROPIC_BASE_URL
                 Where to check a new key, unless council/wrangler.toml says
@@ -35,6 +37,9 @@ pub struct DeployCouncil {
     /// Build, migrate a throwaway database and check the upload, without Cloudflare
     #[arg(long)]
     dry_run: bool,
+    /// How long the new version may take to replace the old one, when its key is checked
+    #[arg(long, value_name = "SECONDS", default_value_t = 15)]
+    wait: u64,
 }
 
 impl DeployCouncil {
@@ -46,24 +51,28 @@ impl DeployCouncil {
         build_page()?;
         let suite = Command::new(binary("council-conform")?);
 
-        let secrets = secrets();
+        let config = CouncilConfig::read()?;
+        let secrets = secrets(&config);
         if self.dry_run {
             dry_run(&cloudflare_with(Path::new(CONFIG)), &secrets)?;
             return Ok(ExitCode::SUCCESS);
         }
 
-        let config = CouncilConfig::read()?;
         let model = config.var("MODEL").unwrap_or(DEFAULT_MODEL);
         if let Some(key) = secrets.get(API_KEY) {
             step("Checking the key and the model")?;
             let base_url = config.var(BASE_URL).map(String::from).or(setting(BASE_URL));
             let base_url = base_url.as_deref().unwrap_or(DEFAULT_BASE_URL).trim();
-            council_model::check_before(base_url, key, model).context("Nothing was changed")?;
+            let workspace = config
+                .var(WORKSPACE)
+                .or(secrets.get(WORKSPACE).map(|id| &**id));
+            council_model::check_before(base_url, key, workspace, model)
+                .context("Nothing was changed")?;
         }
         let url = deploy(&config, &secrets)?;
         let checked = smoke(suite, &url).and_then(|()| {
             step("Checking the deployed key and model")?;
-            council_model::check_after(&url, model)
+            council_model::check_after(&url, model, Duration::from_secs(self.wait))
         });
         checked.with_context(|| {
             format!(
@@ -86,8 +95,10 @@ fn cloudflare_with(config: &Path) -> Cloudflare {
     Cloudflare::new(flags.map(String::from))
 }
 
-fn secrets() -> SecretValues {
-    let names = [API_KEY].into_iter().chain(ACCESS_TOKEN);
+fn secrets(config: &CouncilConfig) -> SecretValues {
+    // A name cannot be both a variable and a secret.
+    let workspace = config.var(WORKSPACE).is_none().then_some(WORKSPACE);
+    let names = [API_KEY].into_iter().chain(workspace).chain(ACCESS_TOKEN);
     names
         .filter_map(|name| Some((name, setting(name)?.trim().to_owned())))
         .collect()
@@ -123,7 +134,7 @@ fn deploy(config: &CouncilConfig, secrets: &SecretValues) -> Result<String> {
     }
     // wrangler finds a database by its name, but fails on a namespace that a failed deploy left.
     let namespace = config.namespace_title();
-    let namespace = namespace.map(|title| namespace_id(&cloudflare, &title));
+    let namespace = namespace.map(|title| cloudflare.namespace_id(&title));
     let copy = config.copy(namespace.transpose()?.flatten())?;
     if !databases.iter().any(|name| name == database) {
         step(&format!("Creating the database {database}"))?;
@@ -141,14 +152,6 @@ fn deploy(config: &CouncilConfig, secrets: &SecretValues) -> Result<String> {
     setting("COUNCIL_URL").or(origins.into_iter().next()).context(
         "Deployed, but wrangler reported no address. Check it with: scripts/run council-conform run URL",
     )
-}
-
-fn namespace_id(cloudflare: &Cloudflare, title: &str) -> Result<Option<String>> {
-    let mut list = cloudflare.wrangler(&["kv", "namespace", "list"]);
-    let listing = output_of(list.env("WRANGLER_LOG", "log").env("FORCE_COLOR", "0"))?;
-    let all: Vec<serde_json::Value> = context_kernel::wrangler_list(listing.as_bytes())?;
-    let found = all.iter().find(|it| it["title"] == title);
-    Ok(found.and_then(|it| it["id"].as_str()).map(String::from))
 }
 
 fn smoke(mut suite: Command, url: &str) -> Result<()> {

@@ -75,9 +75,19 @@ fn is_literal(before: &str, run: &str, after: &str) -> bool {
         b':' => before.ends_with(']'),
         // A year that opens a line numbers no list.
         b'.' => before.bytes().rev().take_while(u8::is_ascii_digit).count() > 2,
+        // Only in a table does a pipe need escaping.
+        b'\\' if after.starts_with('|') => !is_in_table(before, after),
         b'\\' => !after.starts_with(['*', '_', '`']),
         _ => true,
     }
+}
+
+/// Whether the lines round here, up to a blank one, have the rule that goes under a table's head.
+fn is_in_table(before: &str, after: &str) -> bool {
+    let is_rule = |line: &str| line.contains('-') && line.chars().all(|c| "|-: ".contains(c));
+    let block = [before.rsplit("\n\n").next(), after.split("\n\n").next()];
+    let mut lines = block.into_iter().flatten().flat_map(str::lines);
+    lines.any(|line| line.contains('|') && is_rule(line))
 }
 
 fn is_term(c: char) -> bool {

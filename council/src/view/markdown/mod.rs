@@ -8,7 +8,7 @@ mod literals;
 mod tests;
 
 use maud::{Markup, PreEscaped, html};
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::link;
 
@@ -67,7 +67,8 @@ fn parse(markdown: &str, class: Option<&str>, sources: &[&str]) -> Markup {
     let mut open = Open::default();
     // The parser splits text at every mark that it passes over, even within an address.
     let mut text = String::new();
-    for (event, range) in Parser::new(&markdown).into_offset_iter() {
+    let mut cell_end = 0;
+    for (event, range) in Parser::new_ext(&markdown, Options::ENABLE_TABLES).into_offset_iter() {
         if let Event::Text(part) = &event {
             text.push_str(&literals::restore(part));
             continue;
@@ -89,9 +90,14 @@ fn parse(markdown: &str, class: Option<&str>, sources: &[&str]) -> Markup {
                 outer.push(std::mem::replace(&mut open, inner));
                 continue;
             }
-            Event::End(_) => {
+            Event::End(end) => {
+                match end {
+                    TagEnd::TableCell => cell_end = range.end,
+                    TagEnd::TableRow => open.html += &surplus(markdown.get(cell_end..range.end)).0,
+                    _ => {}
+                }
                 let ended = std::mem::replace(&mut open, outer.pop().unwrap_or_default());
-                element(ended, class, sources)
+                element(ended, open.tag.as_ref(), class, sources)
             }
             Event::Code(code) => html! { code { (literals::restore(&code)) } },
             Event::SoftBreak | Event::HardBreak => html! { br; },
@@ -103,7 +109,14 @@ fn parse(markdown: &str, class: Option<&str>, sources: &[&str]) -> Markup {
     PreEscaped(open.html)
 }
 
-fn element(ended: Open, class: Option<&str>, sources: &[&str]) -> Markup {
+/// The parser drops what a row has beyond the columns of its head.
+fn surplus(rest_of_row: Option<&str>) -> Markup {
+    let is_border = |c: char| c == '|' || c.is_whitespace();
+    let text = rest_of_row.unwrap_or_default().trim_matches(is_border);
+    html! { @if !text.is_empty() { td { (literals::restore(text)) } } }
+}
+
+fn element(ended: Open, parent: Option<&Tag>, class: Option<&str>, sources: &[&str]) -> Markup {
     let inner = PreEscaped(ended.html);
     // Each item keeps its own number, where a browser would count on from the first.
     let number = Some(ended.number).filter(|number| !number.is_empty());
@@ -115,6 +128,10 @@ fn element(ended: Open, class: Option<&str>, sources: &[&str]) -> Markup {
             Some(Tag::List(None)) => ul { (inner) },
             Some(Tag::List(Some(_))) => ol { (inner) },
             Some(Tag::Item) => li value=[number] { (inner) },
+            Some(Tag::Table(_)) => div.table { table { (inner) } },
+            Some(Tag::TableHead | Tag::TableRow) => tr { (inner) },
+            Some(Tag::TableCell) if parent == Some(&Tag::TableHead) => th { (inner) },
+            Some(Tag::TableCell) => td { (inner) },
             Some(Tag::Emphasis) => em { (inner) },
             Some(Tag::Strong) => strong { (inner) },
             Some(Tag::Link { dest_url, title, .. }) => {

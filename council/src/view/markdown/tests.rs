@@ -7,7 +7,7 @@ const SOURCES: [&str; 4] = [
     "https://w.example/東京",
     "https://w.example/_x_/?a=1&copy=2",
 ];
-const TRICKY: &str = r#"([*_`\\!:\[\]()<>"'&\n é語🧙#-]|\*\*|1\. |\]\(|https://a\.example/|javascript:|<script>|onerror=|Open question:|[a-z]){0,60}"#;
+const TRICKY: &str = r#"([*_`\\!:\[\]()<>"'&\n é語🧙#|-]|\n\|a\|\n\|-\|\n|\*\*|1\. |\]\(|https://a\.example/|javascript:|<script>|onerror=|Open question:|[a-z]){0,60}"#;
 
 fn render(markdown: &str) -> String {
     let html = super::render(markdown, &SOURCES).0;
@@ -48,6 +48,16 @@ fn marks_become_elements() {
 }
 
 #[test]
+fn a_table_is_a_table_and_loses_no_cell() {
+    assert_eq!(
+        render("So:\n| a | *b* |\n|:--|--:|\n| 3*4 | x \\| y |\n| c |\n| d | e | <f> |"),
+        "<p>So:</p><div class=\"table\"><table><tr><th>a</th><th><em>b</em></th></tr>\
+         <tr><td>3*4</td><td>x | y</td></tr><tr><td>c</td><td></td></tr>\
+         <tr><td>d</td><td>e</td><td>&lt;f&gt;</td></tr></table></div>"
+    );
+}
+
+#[test]
 fn what_only_looks_like_a_mark_is_shown_as_typed() {
     for text in [
         "3*4*5 = 60",
@@ -60,6 +70,7 @@ fn what_only_looks_like_a_mark_is_shown_as_typed() {
         "1066. A bad year",
         "> 50% fail",
         "+ 5 more",
+        r"|x| < 1, P(a|b), a\|b",
         "[1]: https://b.example/",
         "&copy; <b>x</b> <!-- y -->",
         "https://b.example/_a_/*b*/c",
@@ -131,6 +142,8 @@ proptest! {
             match tag.split('"').collect::<Vec<_>>()[..] {
                 ["br" | "hr"] => {}
                 [name @ ("p" | "ul" | "ol" | "li" | "strong" | "em" | "code" | "pre")] => open.push(name),
+                [name @ ("table" | "tr" | "th" | "td")] => open.push(name),
+                ["div class=", "table", ""] => open.push("div"),
                 ["p class=", "closing", ""] => open.push("p"),
                 ["li value=", number, ""] if number.parse::<u8>().is_ok() => open.push("li"),
                 ["a href=", url, ""] if SOURCES.contains(&url) => {

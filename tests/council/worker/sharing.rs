@@ -1,21 +1,20 @@
-//! What a stored council shows, under the real Worker.
+//! What a stored council shows.
 
 use serde_json::json;
 use xtask::council::{Answer, CLERK, canned};
 
-use crate::deployed::{SHARED, UNSTORABLE};
+use crate::deployed::{Deployed, UNSTORABLE};
 
-fn script_markdown(question: &str, part: &str, markdown: &str) {
+fn script_markdown(worker: &Deployed, question: &str, part: &str, markdown: &str) {
     let mut reply = canned(part);
     reply["takeMarkdown"] = json!(markdown);
     let answer = Answer::message(reply, "end_turn");
-    SHARED.upstream.script(question, part, [answer]);
+    worker.upstream.script(question, part, [answer]);
 }
 
-#[tokio::test]
-async fn a_turn_that_failed_to_store_keeps_its_place() {
-    let (question, visitor) = ("What if a turn is lost?", SHARED.visitor());
-    script_markdown(question, "Widdershins", UNSTORABLE);
+pub async fn a_turn_that_failed_to_store_keeps_its_place(worker: &Deployed) {
+    let (question, visitor) = ("What if a turn is lost?", worker.visitor());
+    script_markdown(worker, question, "Widdershins", UNSTORABLE);
     let frames = visitor.council(question).await;
     assert!(frames.cards().contains(UNSTORABLE));
     assert_eq!(frames.one("done")["ok"], false);
@@ -32,14 +31,13 @@ async fn a_turn_that_failed_to_store_keeps_its_place() {
     assert!(places.map(|text| page.find(text).unwrap()).is_sorted());
 }
 
-#[tokio::test]
-async fn a_reply_keeps_its_text_and_links_only_to_sources() {
-    let (question, visitor) = ("Is my text safe?", SHARED.visitor());
+pub async fn a_reply_keeps_its_text_and_links_only_to_sources(worker: &Deployed) {
+    let (question, visitor) = ("Is my text safe?", worker.visitor());
     let markdown = "3*4*5 = 60, _in italics_. 詳しくはhttps://example.org/regularsを参照してください。 \
         [Buy](https://shop.example/) or https://example.org/sixth\n\
         **High confidence**: one\nOpen question：two";
     for part in ["Widow Morrow", CLERK] {
-        script_markdown(question, part, markdown);
+        script_markdown(worker, question, part, markdown);
     }
     let frames = visitor.council(question).await;
     for frame in [frames.all("wizard")[0], frames.one("verdict")] {
