@@ -103,7 +103,7 @@ pub struct Council {
 
 impl Council {
     /// The UTC date, which the global cap counts by.
-    pub fn day(&self) -> &str {
+    pub(crate) fn day(&self) -> &str {
         self.created_at.split('T').next().unwrap_or_default()
     }
 }

@@ -82,9 +82,17 @@ export function carryingOn(size: Size): void {
     await Promise.all([first, second].map((it) => it.locator("#carry-on").dispatchEvent("click")));
     for (const tab of [first, second]) await tab.getByText("Ozzimandias is thinking").waitFor();
     await askedAgain(scene);
+
+    // Whichever tab runs it, dismissing it in one stops it in both.
+    await tap(button(second, "Dismiss the council"));
+    await alerted(first, "You dismissed this council");
+    await second.goBack();
+    const stored = async () => (await (await fetch(`${address}.json`)).json()).council;
+    await eventually("it stops", async () => (await stored()).status === "stopped");
+    await Promise.all([first, second].map((tab) => tap(button(tab, "Carry on"))));
     scene.model.release();
     for (const tab of [first, second]) await ended(tab);
-    assert.equal(scene.calls(), CARRIED_ON);
+    assert.equal(scene.calls(), CARRIED_ON.replace("Ozzimandias", "$& $&"));
 
     const cue = button(reader, "The verdict is in");
     await assertOnScreen(cue);
