@@ -30,7 +30,7 @@ export function visit(size: Size): void {
     const { touchscreen, mouse } = page;
     const touch = () => (size.options.hasTouch ? touchscreen.tap(x, y) : mouse.click(x, y));
     // However slow this machine is, no time passes for the page between the two.
-    await page.clock.pauseAt(await page.evaluate(() => Date.now() + 2000));
+    await page.clock.pauseAt(await page.evaluate(() => Date.now() + 600_000));
     await touch();
     await next.waitFor();
     await page.waitForLoadState();

@@ -15,8 +15,8 @@ mod upstreams;
 use std::env;
 use std::panic::AssertUnwindSafe;
 
-use futures::FutureExt;
-use futures::future::{LocalBoxFuture, join_all};
+use futures::future::LocalBoxFuture;
+use futures::{FutureExt, StreamExt, stream};
 use reqwest::Response;
 use serde_json::Value;
 
@@ -43,17 +43,21 @@ async fn the_real_worker_passes_every_check() {
     // Built now, since a build would hold up the checks.
     xtask::binary("council-conform").unwrap();
     let worker = Deployed::start().await;
-    // These count every row or call, or move the clock.
+    // These count every row or call, move the clock, flood the Worker, or need it to read an
+    // error within its limit of a second.
     let alone = checks![&worker;
         admission::each_bad_request_gets_400_and_leaves_no_trace,
         admission::thirty_at_once_against_a_global_cap_of_five_admit_exactly_five,
         admission::the_kill_switch_stops_questions_and_nothing_else,
         outages::slow_failures_of_any_kind_end_the_calls_and_spare_the_clerk,
         outages::a_model_that_hangs_is_waited_for_twice_and_no_more,
+        caps::forty_at_once_with_one_cookie_or_from_one_address_admit_exactly_the_cap,
+        degradation::a_failing_wizard_is_excused_and_left_out_of_later_prompts,
+        upstreams::the_key_and_the_model_are_checked_by_a_lookup_and_a_pass_is_remembered,
+        upstreams::a_workspace_is_named_to_the_model_alone_and_its_lack_is_logged,
     ];
     let together = checks![&worker;
         admission::a_visitor_and_an_address_each_have_a_daily_cap,
-        caps::forty_at_once_with_one_cookie_or_from_one_address_admit_exactly_the_cap,
         caps::an_outage_is_refunded_but_leaving_after_a_reply_and_a_refusal_are_not,
         carrying_on::the_asker_carries_on_from_the_next_wizard_at_no_further_charge,
         carrying_on::nobody_else_can_carry_a_council_on,
@@ -63,7 +67,6 @@ async fn the_real_worker_passes_every_check() {
         carrying_on::a_repeat_with_its_key_is_the_same_council_and_counts_once,
         carrying_on::giving_up_before_any_wizard_is_refunded_until_it_is_carried_on,
         carrying_on::an_address_is_forgiven_for_leaving_only_as_often_as_its_cap,
-        degradation::a_failing_wizard_is_excused_and_left_out_of_later_prompts,
         degradation::a_model_that_is_down_is_given_up_on_and_the_clerk_is_not_called,
         degradation::failures_with_an_answer_between_them_are_no_outage,
         degradation::the_clerk_is_not_called_once_the_model_is_said_to_be_down,
@@ -83,15 +86,15 @@ async fn the_real_worker_passes_every_check() {
         sharing::a_turn_that_failed_to_store_keeps_its_place,
         sharing::a_reply_keeps_its_text_and_links_only_to_sources,
         upstreams::the_model_reasons_before_it_takes_a_stance_and_has_room_to_think,
-        upstreams::the_key_and_the_model_are_checked_by_a_lookup_and_a_pass_is_remembered,
-        upstreams::a_workspace_is_named_to_the_model_alone_and_its_lack_is_logged,
     ];
     let mut outcomes = Vec::new();
     for check in alone {
         worker.start_afresh().await;
         outcomes.push(failure(check).await);
     }
-    outcomes.extend(join_all(together.map(failure)).await);
+    // More at once would keep a busy machine from meeting the search's time limit.
+    let together = stream::iter(together.map(failure)).buffer_unordered(5);
+    outcomes.extend(together.collect::<Vec<_>>().await);
     assert!(!outcomes.is_empty(), "CHECK names no check");
     let failed: Vec<&str> = outcomes.into_iter().flatten().collect();
     assert!(failed.is_empty(), "{failed:#?}");

@@ -7,7 +7,24 @@ const SOURCES: [&str; 4] = [
     "https://w.example/東京",
     "https://w.example/_x_/?a=1&copy=2",
 ];
-const TRICKY: &str = r#"([*_`\\!:\[\]()<>"'&\n é語🧙#|-]|\n\|a\|\n\|-\|\n|\*\*|1\. |\]\(|https://a\.example/|javascript:|<script>|onerror=|Open question:|[a-z]){0,60}"#;
+const MARKS: &str = "*_`\\!:[]()<>\"'&\n é語🧙#|-az";
+const PHRASES: [&str; 9] = [
+    "\n|a|\n|-|\n",
+    "**",
+    "1. ",
+    "](",
+    "https://a.example/",
+    "javascript:",
+    "<script>",
+    "onerror=",
+    "Open question:",
+];
+
+fn tricky() -> impl Strategy<Value = String> {
+    let pieces = MARKS.split_inclusive(|_| true).chain(PHRASES);
+    let piece = prop::sample::select(Vec::from_iter(pieces));
+    prop::collection::vec(piece, 0..=60).prop_map(|pieces| pieces.concat())
+}
 
 fn render(markdown: &str) -> String {
     let html = super::render(markdown, &SOURCES).0;
@@ -133,7 +150,7 @@ proptest! {
     #![proptest_config(ProptestConfig::with_cases(2000))]
 
     #[test]
-    fn only_our_own_balanced_tags_come_out(markdown in TRICKY) {
+    fn only_our_own_balanced_tags_come_out(markdown in tricky()) {
         let html = render(&markdown);
         let mut open = Vec::new();
         for piece in html.split('<').skip(1) {
@@ -157,7 +174,7 @@ proptest! {
     }
 
     #[test]
-    fn no_letter_is_lost_and_no_stand_in_is_left(markdown in TRICKY) {
+    fn no_letter_is_lost_and_no_stand_in_is_left(markdown in tricky()) {
         // What follows a code fence names its language, and is not shown.
         prop_assume!(!markdown.contains("```"));
         let html = render(&markdown);
@@ -168,7 +185,7 @@ proptest! {
     }
 
     #[test]
-    fn hiding_is_undone_exactly(text in TRICKY) {
+    fn hiding_is_undone_exactly(text in tricky()) {
         prop_assert_eq!(super::literals::restore(&super::literals::hide(&text)), text);
     }
 }
