@@ -45,7 +45,7 @@ lint:
     ruff format --check && ruff check
     mypy --strict fixtures/servers tests/released/record xtask/dist
     actionlint
-    git ls-files -z just .ci/run conformance/action.sh scripts tests/check-install tests/check-packages | xargs -0 shellcheck
+    git ls-files -z just .ci/run conformance/action.sh scripts tests/check-install xtask/dist/publish-npm | xargs -0 shellcheck
 
 # Install the packages and both binaries outside the checkout, and use them (slow)
 check-install:
@@ -63,10 +63,10 @@ build:
     scripts/build-council-page
     cargo build --release --locked -p mcp-conform -p context-kernel -p council-conform
 
-# The harness as a wheel, npm packages and an archive, in dist/
-dist:
+# The harness as a wheel, npm packages and an archive, in dist/; --static is for Alpine
+dist *flags:
     scripts/setup dist
-    .tools/dist/bin/python xtask/dist/dist.py
+    .tools/dist/bin/python xtask/dist/dist.py "$@"
 
 # Check that the harness compiles for Windows
 check-windows:

@@ -51,7 +51,8 @@ download() {
     [[ $GITHUB_ACTION_PATH =~ /([^/]+/[^/]+)/v([0-9][^/]*)/conformance/?$ ]] || return 1
     local repository=${BASH_REMATCH[1]} version=${BASH_REMATCH[2]} platform archive url sum
     platform=$(tr '[:upper:]' '[:lower:]' <<<"${RUNNER_OS/macOS/darwin}-$RUNNER_ARCH")
-    archive=mcp-conform-$version-${platform/windows/win32}.tar.gz
+    [ ! -f /etc/alpine-release ] || platform+=-musl
+    archive=mcp-conform-$version-$platform.tar.gz
     url=$GITHUB_SERVER_URL/$repository/releases/download/v$version/$archive
     mkdir -p "$1" && curl --fail --silent --location --retry 2 --output "$1/$archive" "$url" || return 1
     sum=$(openssl dgst -sha256 -r <"$1/$archive")

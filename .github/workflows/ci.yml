@@ -67,12 +67,55 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy
       - run: ./just check-windows
 
-  packages:
+  evidence:
     if: startsWith(github.ref, 'refs/tags/v')
     needs: test
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+      - name: Install Rust, and offer conda to scripts/setup
+        run: |
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+          echo "$CONDA/condabin" >>"$GITHUB_PATH"
+      - run: ./just evidence
+
+  launcher:
+    if: startsWith(github.ref, 'refs/tags/v')
+    needs: test
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - run: python3 xtask/dist/dist.py --only launcher
+      - name: Check that the tag is the version in Cargo.toml
+        run: ls "dist/mcp-conform-${GITHUB_REF_NAME#v}.tgz"
+      - uses: actions/upload-artifact@v7
+        with:
+          name: packages-launcher
+          path: dist
+          overwrite: true
+
+  packages:
+    needs: launcher
     strategy:
+      fail-fast: false
       matrix:
-        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
+        include:
+          - { os: ubuntu-24.04, static: false }
+          - { os: ubuntu-24.04, static: true }
+          - { os: ubuntu-24.04-arm, static: false }
+          - { os: ubuntu-24.04-arm, static: true }
+          - { os: macos-15, static: false }
+          - { os: macos-15-intel, static: false }
+          - { os: windows-2025, static: false }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     defaults:
@@ -85,53 +128,36 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - run: |
-          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-          python -m pip install --requirement xtask/dist/requirements.txt
-          python xtask/dist/dist.py
-      - name: Check that the wheel works, and has the tag's version
-        run: |
-          python -m pip install --no-index dist/*.whl
-          test "$(mcp-conform --version)" = "mcp-conform ${GITHUB_REF_NAME#v}"
-      - uses: actions/upload-artifact@v7
-        with:
-          name: packages-${{ matrix.os }}
-          path: dist
-
-  # Nothing goes to a registry until the owner has set these variables. See docs/releasing.md.
-  publish:
-    if: vars.PUBLISH_TO_PYPI == 'true' || vars.PUBLISH_TO_NPM == 'true'
-    needs: release
-    runs-on: ubuntu-24.04
-    timeout-minutes: 20
-    environment: registries
-    permissions:
-      id-token: write
-    steps:
-      - uses: actions/download-artifact@v7
-        with:
-          pattern: packages-*
-          merge-multiple: true
-          path: dist
-      - run: mkdir wheels && mv dist/*.whl wheels
-      - if: vars.PUBLISH_TO_PYPI == 'true'
-        uses: pypa/gh-action-pypi-publish@release/v1
-        with:
-          packages-dir: wheels
       - uses: actions/setup-node@v6
         with:
           node-version: 24
-      - name: Publish to npm, with the launcher after the binaries that it needs
-        if: vars.PUBLISH_TO_NPM == 'true'
-        run: for package in ./dist/mcp-conform-[a-z]*.tgz ./dist/mcp-conform-[0-9]*.tgz; do npm publish "$package"; done
+      - run: |
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+          python -m pip install --requirement xtask/dist/requirements.txt
+      - if: matrix.static
+        run: rustup target add "$(uname -m)-unknown-linux-musl"
+      - run: python xtask/dist/dist.py --only program ${{ matrix.static && '--static' || '' }}
+      # Before the launcher joins them, so that no two artifacts hold a file of one name.
+      - uses: actions/upload-artifact@v7
+        with:
+          name: packages-${{ matrix.os }}${{ matrix.static && '-static' || '' }}
+          path: dist
+          overwrite: true
+      - uses: actions/download-artifact@v7
+        with:
+          name: packages-launcher
+          path: dist
+      - name: Install each package, and have it judge a server
+        if: ${{ !matrix.static }}
+        run: python xtask/dist/check.py
+      - name: Install each package on Alpine, and have it judge a server
+        if: matrix.static
+        run: docker run --rm --volume "$PWD:/source:ro" node:24-alpine sh -c 'apk add python3 && python3 /source/xtask/dist/check.py'
 
   release:
-    if: startsWith(github.ref, 'refs/tags/v')
-    needs: [test, packages]
+    needs: [test, evidence, packages]
     runs-on: ubuntu-24.04
     timeout-minutes: 90
-    environment: production
-    concurrency: production
     permissions:
       contents: write
     steps:
@@ -145,12 +171,70 @@ jobs:
         run: |
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
           echo "$CONDA/condabin" >>"$GITHUB_PATH"
-      - run: ./just evidence
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: packages-*
+          merge-multiple: true
+          path: dist
       - name: Build the binaries
         run: |
           ./just build
-          tar -czf "$RUNNER_TEMP/binaries-x86_64-linux.tar.gz" -C target/release mcp-conform context-kernel council-conform
+          tar -czf dist/binaries-x86_64-linux.tar.gz -C target/release mcp-conform context-kernel council-conform
+      - name: Make the GitHub release, unless an earlier run did
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          [ "$(gh release view "$GITHUB_REF_NAME" --json isDraft --jq .isDraft)" = false ] ||
+            gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/*
 
+  # Nothing goes to a registry until the owner has set these variables. See docs/releasing.md.
+  publish:
+    if: vars.PUBLISH_TO_PYPI == 'true' || vars.PUBLISH_TO_NPM == 'true'
+    needs: release
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    environment: registries
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+      - name: Take the release's own files, so that every run publishes the same bytes
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          gh release download "$GITHUB_REF_NAME" --pattern '*.whl' --dir dist/pypi
+          gh release download "$GITHUB_REF_NAME" --pattern '*.tgz' --dir dist/npm
+      - if: vars.PUBLISH_TO_PYPI == 'true'
+        uses: pypa/gh-action-pypi-publish@release/v1
+        with:
+          packages-dir: dist/pypi
+          skip-existing: true
+      - if: vars.PUBLISH_TO_NPM == 'true'
+        run: xtask/dist/publish-npm dist/npm
+
+  deploy:
+    needs: release
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    environment: production
+    concurrency: production
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+      - name: Install Rust, and offer conda to scripts/setup
+        run: |
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+          echo "$CONDA/condabin" >>"$GITHUB_PATH"
       # There is no content/ here, so this ships only the Worker, and smokes without --expect.
       - name: Deploy and smoke-test
         env:
@@ -159,17 +243,11 @@ jobs:
           MCP_TOKEN: ${{ secrets.MCP_TOKEN }}
           MCP_WRITE_TOKEN: ${{ secrets.MCP_WRITE_TOKEN }}
           DEPLOY_ENV: ${{ vars.DEPLOY_ENV }}
-        # Without both tokens a first deploy would make its own, which would be lost with the runner.
         run: |
+          if [ -z "$CLOUDFLARE_API_TOKEN$CLOUDFLARE_ACCOUNT_ID" ]; then
+            echo "::warning::The kernel was not deployed, since this repository has no Cloudflare secrets."
+            exit
+          fi
+          # Without both tokens a first deploy would make its own, which would be lost with the runner.
           : "${MCP_TOKEN:?set this secret}" "${MCP_WRITE_TOKEN:?set this secret}"
           ./just deploy ${DEPLOY_ENV:+"--env=$DEPLOY_ENV"}
-
-      - uses: actions/download-artifact@v7
-        with:
-          pattern: packages-*
-          merge-multiple: true
-          path: dist
-      - name: Publish the binaries
-        env:
-          GH_TOKEN: ${{ github.token }}
-        run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes "$RUNNER_TEMP/binaries-x86_64-linux.tar.gz" dist/*

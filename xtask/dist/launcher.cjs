@@ -3,7 +3,7 @@
 
 const { spawn } = require("node:child_process");
 
-const platform = `${process.platform}-${process.arch}`;
+const platform = `${process.platform.replace("win32", "windows")}-${process.arch}`;
 const file = process.platform === "win32" ? "mcp-conform.exe" : "mcp-conform";
 const COULD_NOT_RUN = 3;
 
@@ -12,10 +12,17 @@ function giveUp(why) {
   process.exit(COULD_NOT_RUN);
 }
 
-let binary;
-try {
-  binary = require.resolve(`mcp-conform-${platform}/${file}`);
-} catch {
+function programIn(name) {
+  try {
+    return require.resolve(`${name}/${file}`);
+  } catch {
+    return undefined;
+  }
+}
+
+// Some package managers install both Linux packages, and the static one runs on any Linux.
+const binary = programIn(`mcp-conform-${platform}-musl`) ?? programIn(`mcp-conform-${platform}`);
+if (!binary) {
   giveUp(
     `the package mcp-conform-${platform} is missing. Install again with optional dependencies. ` +
       "If this platform has no such package, build mcp-conform with cargo.",
