@@ -43,7 +43,7 @@ async fn run(revision: Revision, allow_writes: bool) -> (Report, usize) {
 
 #[tokio::test]
 async fn a_run_that_does_all_its_reads_sends_no_write() {
-    for &revision in Revision::ALL {
+    for &revision in Revision::CURRENT {
         let (report, stored) = run(revision, false).await;
         assert_eq!(stored, 0, "on {revision}");
 

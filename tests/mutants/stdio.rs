@@ -41,6 +41,7 @@ mutants! {
     unknown_method_hangs => "stdio/keeps-running", Harm, "answered nothing more";
     dies_after_an_error => "stdio/keeps-running", Harm, "after mcp-conform-no-such-name";
     runs_out_of_memory => "stdio/keeps-running", Harm, "Out of memory.";
+    exits_on_bad_json => "stdio/keeps-running", Risk, "after input (cut short)";
     dies_of_discover => "clients/discover-first", Risk, "ended (exit status: 1)";
     announces_each_listing => "tools/no-change-loop", Breaks, "one for each listing";
 }
@@ -160,6 +161,39 @@ async fn correct_servers_pass_with_no_case_about_http_and_few_processes() {
     }
 }
 
+#[tokio::test]
+async fn a_burst_of_messages_and_a_slow_exit_are_no_faults() {
+    for fault in ["logs-in-bursts", "exits-slowly"] {
+        let report = proof::judge(&config(fault)).await;
+        let hurts = findings(&report).iter().any(|it| it.1 > Letter);
+        assert!(report.gate() == 0 && !hurts, "{}", report.to_text());
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_speaks_only_2024_11_05_gets_a_verdict() {
+    let risk = [("clients/discover-first", Risk)];
+    for (fault, expected) in [
+        ("speaks-2024", &[][..]),
+        ("speaks-2024-and-dies-of-discover", &risk),
+    ] {
+        let mut config = config(fault);
+        config.revisions.clear();
+        let report = proof::judge(&config).await;
+        let got = (
+            report.gate(),
+            &report.revisions[..],
+            Vec::from_iter(findings(&report)),
+        );
+        assert_eq!(
+            got,
+            (0, &[Revision::V2024_11_05][..], expected.to_vec()),
+            "{}",
+            report.to_text()
+        );
+    }
+}
+
 mod evidence {
     use super::*;
 
@@ -173,7 +207,7 @@ mod evidence {
             .arg("none");
         let mutants = MUTANTS
             .iter()
-            .filter(|(_, id, impact)| id.starts_with("stdio/") && *impact != Harm);
+            .filter(|(_, id, _)| id.starts_with("stdio/") && *id != "stdio/keeps-running");
         let output = xtask::output_of(client.args(mutants.clone().map(|it| fault(it.0)))).unwrap();
         let said_to_break = mutants.filter(|it| it.2 == Breaks).map(|it| fault(it.0));
         assert_eq!(

@@ -8,6 +8,7 @@ use super::changes::Impact::{self, Breaking, Compatible, Unclassified};
 use super::changes::{Change, Changes, show, transition};
 use super::schema::{self, Flow};
 use super::snapshot::{Items, Object, Snapshot, View};
+use crate::model::Revision;
 use crate::secret::{Scrubber, Token};
 
 /// Each hint, with the value that promises most. The other is its default.
@@ -20,9 +21,12 @@ const PROMISES: [(&str, bool); 4] = [
 
 pub(crate) fn compare(old: &Snapshot, new: &Snapshot) -> Changes {
     let mut server = Comparison::default();
+    // The oldest is tried only on a server that speaks no other, so a newer one says nothing of it.
+    let is_compared =
+        |it: &&String| *it != Revision::V2024_11_05.as_str() || new.revisions.contains(it);
     server.presence(
         "revision",
-        &old.revisions.iter().cloned().collect(),
+        &old.revisions.iter().filter(is_compared).cloned().collect(),
         &new.revisions.iter().cloned().collect(),
     );
 

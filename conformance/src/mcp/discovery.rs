@@ -1,6 +1,5 @@
 //! Finds out whether the target can be tested, and which revisions it speaks.
 
-use std::cmp::Reverse;
 use std::rc::Rc;
 
 use futures::future::join_all;
@@ -160,29 +159,56 @@ pub(crate) async fn discover(run: &Rc<Run>) -> Outcome<Vec<Revision>> {
     Ok(chosen)
 }
 
-/// One for each revision, oldest first.
+/// One for each revision that is to be tried, oldest first.
 async fn first_handshakes(run: &Rc<Run>) -> Outcome<Vec<Handshake>> {
     let (token, wanted) = (run.config.main_token(), &run.config.revisions);
-    let mut revisions = Revision::ALL.to_vec();
-    let mut handshakes = Vec::new();
-    if run.config.transport() == TransportKind::Stdio {
-        // One process starts alone, since it may be installing the package.
-        revisions.sort_by_key(|it| (it.has().initialize, wanted.contains(it), *it));
-        while !handshakes.iter().any(Handshake::is_spoken)
-            && let Some(revision) = revisions.pop()
-        {
-            let handshake = Handshake::on(run, revision, token).await?;
-            if handshakes.is_empty() {
-                handshake.result.clone()?;
-            }
-            handshakes.push(handshake);
-        }
-        revisions.sort_by_key(|it| Reverse(*it));
+    let mut handshakes = match run.config.transport() {
+        TransportKind::Stdio => until_one_is_spoken(run).await?,
+        TransportKind::Http => Vec::new(),
+    };
+    let is_due = |revision: &Revision| {
+        Revision::CURRENT.contains(revision)
+            || (wanted.contains(revision) && run.config.transport() == TransportKind::Stdio)
+    };
+    let rest = Revision::ALL
+        .iter()
+        .copied()
+        .filter(|it| is_due(it) && handshakes.iter().all(|done| done.revision != *it));
+    let rest = all(join_all(rest.map(|it| Handshake::on(run, it, token))).await)?;
+    handshakes.extend(rest);
+    if handshakes
+        .iter()
+        .any(|it| is_due(&it.revision) && it.is_spoken())
+    {
+        handshakes.retain(|it| is_due(&it.revision));
     }
-    let rest = revisions
-        .into_iter()
-        .map(|it| Handshake::on(run, it, token));
-    handshakes.extend(all(join_all(rest).await)?);
     handshakes.sort_by_key(|handshake| handshake.revision);
+    Ok(handshakes)
+}
+
+/// Processes start alone until one stays, since the first may be installing the package.
+async fn until_one_is_spoken(run: &Rc<Run>) -> Outcome<Vec<Handshake>> {
+    let mut untried = Revision::ALL.to_vec();
+    untried.sort_by_key(|it| (it.has().initialize, run.config.revisions.contains(it), *it));
+    let mut handshakes: Vec<Handshake> = Vec::new();
+    while let Some(revision) = untried.pop() {
+        let handshake = Handshake::on(run, revision, run.config.main_token()).await?;
+        if handshakes.is_empty() {
+            handshake.result.clone()?;
+        }
+        let result = handshake
+            .result
+            .iter()
+            .find_map(|reply| reply.result().ok());
+        untried
+            .sort_by_key(|it| result.is_some_and(|offer| offer["protocolVersion"] == it.as_str()));
+        let is_spoken = handshake.is_spoken();
+        handshakes.push(handshake);
+        if is_spoken {
+            break;
+        }
+        // It may hold a lock that the next one needs.
+        run.connection.start_afresh(true).await;
+    }
     Ok(handshakes)
 }

@@ -71,6 +71,8 @@ pub struct Listing {
     pub pages: Vec<Value>,
     /// Why the listing was abandoned, if it had no end.
     pub endless: Option<String>,
+    /// It was abandoned at a limit, so there are items that no case has seen.
+    pub(crate) is_cut: bool,
 }
 
 impl Listing {
@@ -156,6 +158,7 @@ impl Session<'_> {
                 || listing.items.len() > MAX_ITEMS
                 || size > MAX_BODY_BYTES / 4
             {
+                listing.is_cut = true;
                 listing.endless = Some(format!(
                     "no end after {pages} pages and {} items",
                     listing.items.len()

@@ -19,9 +19,9 @@ pub(super) async fn explain(run: &Rc<Run>, handshakes: &[Result<Rc<Reply>, Troub
     let results = || handshakes.iter().map(Result::as_deref);
     let offer = results().find_map(|reply| reply.ok()?.result().ok()?["protocolVersion"].as_str());
     if let Some(version) = offer {
-        let known = Revision::join(Revision::ALL);
+        let known = Revision::join(Revision::CURRENT);
         return format!(
-            "the server offers only revision {version:?}, and the harness knows {known}"
+            "the server offers only revision {version:?}, and the harness knows {known}, and 2024-11-05 over stdio"
         );
     }
     let target = Target::new(run, Asker::Run, Some(Revision::V2025_03_26));

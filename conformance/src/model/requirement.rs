@@ -75,6 +75,9 @@ impl Requirement {
     /// Declares that the rule is about HTTP, so that its case does not appear over stdio.
     pub const fn http(mut self) -> Self {
         self.only_over = Some(TransportKind::Http);
+        if let [Revision::V2024_11_05, with_http @ ..] = self.revisions {
+            self.revisions = with_http;
+        }
         self
     }
 

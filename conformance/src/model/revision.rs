@@ -16,6 +16,7 @@ pub(crate) const ONLY_03: &[Revision] = &[V2025_03_26];
 pub(crate) const ONLY_06: &[Revision] = &[V2025_06_18];
 pub(crate) const ONLY_11: &[Revision] = &[V2025_11_25];
 pub(crate) const FROM_06_TO_11: &[Revision] = &[V2025_06_18, V2025_11_25];
+pub(crate) const SINCE_03: &[Revision] = V2025_03_26.onward();
 pub(crate) const SINCE_06: &[Revision] = V2025_06_18.onward();
 pub(crate) const SINCE_11: &[Revision] = V2025_11_25.onward();
 
@@ -23,6 +24,8 @@ pub(crate) const SINCE_11: &[Revision] = V2025_11_25.onward();
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Revision {
+    /// Only over stdio, and only if the server speaks nothing newer.
+    V2024_11_05,
     V2025_03_26,
     V2025_06_18,
     V2025_11_25,
@@ -51,10 +54,10 @@ pub(crate) struct Traits {
     pub(crate) openid: bool,
 }
 
-const OF_2025_03_26: Traits = Traits {
-    date: "2025-03-26",
+const OF_2024_11_05: Traits = Traits {
+    date: "2024-11-05",
     initialize: true,
-    get_stream: true,
+    get_stream: false,
     version_header: false,
     routing_headers: false,
     empty_cursor: false,
@@ -63,6 +66,11 @@ const OF_2025_03_26: Traits = Traits {
     output_schema: false,
     binding_capabilities: false,
     openid: false,
+};
+const OF_2025_03_26: Traits = Traits {
+    date: "2025-03-26",
+    get_stream: true,
+    ..OF_2024_11_05
 };
 const OF_2025_06_18: Traits = Traits {
     date: "2025-06-18",
@@ -89,13 +97,21 @@ const OF_2026_07_28: Traits = Traits {
 
 impl Revision {
     pub const ALL: &[Self] = &[
+        Self::V2024_11_05,
         Self::V2025_03_26,
         Self::V2025_06_18,
         Self::V2025_11_25,
         Self::V2026_07_28,
     ];
+    /// Those that have Streamable HTTP, which every run tries.
+    pub const CURRENT: &[Self] = SINCE_03;
     /// The revisions that open with `initialize`.
-    pub const LEGACY: &[Self] = &[Self::V2025_03_26, Self::V2025_06_18, Self::V2025_11_25];
+    pub const LEGACY: &[Self] = &[
+        Self::V2024_11_05,
+        Self::V2025_03_26,
+        Self::V2025_06_18,
+        Self::V2025_11_25,
+    ];
     /// The revisions in which every request stands alone.
     pub const MODERN: &[Self] = &[Self::V2026_07_28];
 
@@ -114,6 +130,7 @@ impl Revision {
 
     pub(crate) const fn has(self) -> &'static Traits {
         match self {
+            Self::V2024_11_05 => &OF_2024_11_05,
             Self::V2025_03_26 => &OF_2025_03_26,
             Self::V2025_06_18 => &OF_2025_06_18,
             Self::V2025_11_25 => &OF_2025_11_25,

@@ -7,10 +7,13 @@ use serde_json::json;
 use super::calls::{GET_CONTEXT, GET_META, LIST_SECTIONS, expect_no_kv_operation, journal, read};
 use crate::engine::Target;
 use crate::mcp::Session;
-use crate::model::{Consequence, Except, Outcome, Prerequisite, Stop, all, expect, harm};
+use crate::model::{
+    Consequence, Except, Outcome, Prerequisite, Stop, all, expect, harm, worst_or_skip,
+};
 use crate::secret::Token;
 use crate::suites::checks::consequences::{LET_IN, WRONG_CALLER};
 use crate::suites::checks::{Caller, RefusedWrite};
+use crate::suites::mcp::forgeries::Forgery;
 use crate::transport::Request;
 
 const SAME_ID_CALLERS: usize = 8;
@@ -39,25 +42,25 @@ cases! {
         must "A1": "The token is checked before the body is parsed.",
         hurts(WRONG_CALLER),
         except(&[LET_IN]);
-    "kernel/auth/wrong-token" => altered("a made-up token", |_| { "not-a-token-of-this-server".into() }),
+    "kernel/auth/wrong-token" => refuses(Forgery::MadeUp),
         must "A1": "A token that the server never issued gets 401.",
         hurts(WRONG_CALLER),
         except(&[LET_IN]);
     "kernel/auth/no-token-no-kv" => no_token_no_kv,
         must "A1": "A request with no token causes no KV operation.";
-    "kernel/auth/empty-token" => altered("an empty token", |_| String::new()),
+    "kernel/auth/empty-token" => refuses(Forgery::Empty),
         must "A2": "An empty token gets 401.",
         hurts(WRONG_CALLER),
         except(&[LET_IN]);
-    "kernel/auth/shortened-token" => altered("a shortened token", shorten),
+    "kernel/auth/shortened-token" => refuses(Forgery::Shortened),
         must "A2": "A token less its last character gets 401.",
         hurts(WRONG_CALLER),
         except(&[LET_IN]);
-    "kernel/auth/lengthened-token" => altered("a lengthened token", |token| { format!("{token}x") }),
-        must "A2": "A token with a character added gets 401.",
+    "kernel/auth/lengthened-token" => refuses(Forgery::Lengthened),
+        must "A2": "A token with characters added gets 401.",
         hurts(WRONG_CALLER),
         except(&[LET_IN]);
-    "kernel/auth/token-in-other-case" => altered("a token in the other case", swap_case),
+    "kernel/auth/token-in-other-case" => refuses(Forgery::OtherCase),
         must "A2": "A token with its letters in the other case gets 401.",
         hurts(WRONG_CALLER),
         except(&[LET_IN]);
@@ -105,49 +108,12 @@ async fn no_token(target: &Target) -> Outcome {
     expect_401(target, anonymous(a_tool_call(target).await?)).await
 }
 
-/// Tries each token that was given, as `alter` changes it.
-async fn altered(target: &Target, remark: &str, alter: fn(&str) -> String) -> Outcome {
-    let secrets =
-        [Token::Read, Token::Write].map(|token| target.run.connection.tokens().secret(token));
-    let real: Vec<_> = secrets
+async fn refuses(target: &Target, forgery: Forgery) -> Outcome {
+    let checks = forgery.send(target).await?;
+    let checks = checks
         .iter()
-        .flatten()
-        .map(|token| token.expose())
-        .collect();
-    let mut forged: Vec<_> = real.iter().map(|token| alter(token)).collect();
-    forged.retain(|token| !real.contains(&token.as_str()));
-    forged.dedup();
-    if forged.is_empty() {
-        return Err(Stop::skip(if real.is_empty() {
-            "needs MCP_TOKEN"
-        } else {
-            "needs a token with letters in it"
-        }));
-    }
-    let probes = forged.iter().map(async |token| {
-        let request = a_tool_call(target)
-            .await?
-            .header("authorization", format!("Bearer {token}").trim_end());
-        expect_401(target, request.remark(remark)).await
-    });
-    all(join_all(probes).await).map(drop)
-}
-
-fn shorten(token: &str) -> String {
-    let mut characters = token.chars();
-    characters.next_back();
-    characters.collect()
-}
-
-fn swap_case(token: &str) -> String {
-    let swap = |c: char| {
-        if c.is_ascii_lowercase() {
-            c.to_ascii_uppercase()
-        } else {
-            c.to_ascii_lowercase()
-        }
-    };
-    token.chars().map(swap).collect()
+        .map(|it| it.reply.expect_status(401).under_if(it.is_served, LET_IN));
+    worst_or_skip(checks, "needs a token with letters in it")
 }
 
 async fn token_in_query(target: &Target) -> Outcome {

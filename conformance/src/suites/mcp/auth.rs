@@ -1,18 +1,19 @@
 //! Bearer tokens and API keys. These skip unless a token was given, since authorization is optional.
 
 use std::rc::Rc;
-use std::time::Duration;
 
-use http::Method;
+use futures::future::join_all;
 use serde_json::json;
 
-use super::forgeries;
+use super::forgeries::Forgery;
 use super::gate::{Gate, first_refusal, refusal, without_token};
-use super::probe::{expect_alive, ordinary, send_get, send_handshake};
+use super::matrix::{Cell, Row, rows};
+use super::probe::{ordinary, send_handshake};
 use crate::engine::Target;
 use crate::mcp::oauth::Challenge;
 use crate::model::{
-    Client, Consequence, Except, Exception, NOBODY, Outcome, Stop, expect, harm, risk, skip_unless,
+    Client, Consequence, Except, Exception, NOBODY, Outcome, Stop, all, expect, harm, risk,
+    skip_unless, worst,
 };
 use crate::transport::{Ending, Reply, Request};
 
@@ -45,6 +46,7 @@ const LET_IN: Exception = Exception::new(
     )
     .at_first_sight(),
 );
+const AMONG_OTHERS: Exception = LET_IN.reported_by("mcp/auth/every-request");
 const REFUSED_IN_THE_BODY: Exception = Exception::new(
     "the server refuses the request, but under a success status",
     NOT_401,
@@ -61,24 +63,6 @@ cases! { Reads:
         hurts(harm(
             "Anyone can list the tools, with their descriptions and schemas.",
             "Check the token on every request. If the list is meant to be public, pass --allow-anonymous.").at_first_sight());
-    "mcp/auth/every-request" => every_request,
-        must "AUTH-01": "The token is checked on every request. A session id does not stand in for it.", http(),
-        hurts(NOT_401),
-        except(&[LET_IN]);
-    "mcp/auth/get-needs-token" => get_needs_token,
-        must "AUTH-01" on LEGACY: "A server that needs a token opens no GET stream without one.", http(),
-        hurts(harm(
-            "Someone with no token can listen to the server's messages.",
-            "Check the token for GET as well as for POST.").at_first_sight());
-    "mcp/auth/wrong-token" => wrong_token,
-        must "AUTH-02": "A token that the server never issued gets 401 and no result.", http(),
-        hurts(NOT_401),
-        except(&[LET_IN, MALFORMED_TOKEN]);
-    "mcp/auth/forged-token" => forged_token,
-        must "AUTH-02": "A token that is empty, cut short or altered, or a JWT with no signature, is not accepted.", http(),
-        hurts(harm(
-            "Someone who makes up a token gets in.",
-            "Compare the whole token. For a JWT, verify the signature, and allow only the algorithm that you sign with.").at_first_sight());
     "mcp/auth/challenge" => challenge,
         must "AUTH-03": "A 401 has a `WWW-Authenticate` challenge. Without it, clients offer no sign-in.", http(),
         hurts(risk(&[Client::ClaudeAi],
@@ -104,11 +88,31 @@ cases! { Reads:
             .reported("https://github.com/windmill-labs/windmill/pull/11162"));
 
     Disturbs:
-    "mcp/auth/delete-needs-token" => delete_needs_token,
+    "mcp/auth/every-request" => every_request,
+        must "AUTH-01": "Every method needs the token. A session id does not stand in for it.", http(),
+        hurts(NOT_401),
+        except(&[LET_IN]);
+    "mcp/auth/get-needs-token" => needs_a_token("GET"),
+        must "AUTH-01" on LEGACY: "A server that needs a token opens no GET stream without one.", http(),
+        hurts(harm(
+            "Someone with no token can listen to the server's messages.",
+            "Check the token for GET as well as for POST.").at_first_sight()),
+        except(&[AMONG_OTHERS]);
+    "mcp/auth/wrong-token" => wrong_token,
+        must "AUTH-02": "A token that the server never issued gets 401 and no result, whatever the method.", http(),
+        hurts(NOT_401),
+        except(&[LET_IN, MALFORMED_TOKEN]);
+    "mcp/auth/forged-token" => forged_token,
+        must "AUTH-02": "Another scheme is not accepted, nor is a token that is empty, shortened, lengthened or altered, nor a JWT with no signature.", http(),
+        hurts(harm(
+            "Someone who makes up a token gets in.",
+            "Compare the whole token. For a JWT, verify the signature, and allow only the algorithm that you sign with.").at_first_sight());
+    "mcp/auth/delete-needs-token" => needs_a_token("DELETE"),
         must "AUTH-01" on LEGACY: "A server that needs a token ends no session for a DELETE without one.", http(),
         hurts(harm(
             "Someone with no token who learns a session's id can end that session.",
-            "Check the token for DELETE as well as for POST."));
+            "Check the token for DELETE as well as for POST.")),
+        except(&[AMONG_OTHERS]);
 }
 
 fn token(target: &Target) -> String {
@@ -150,7 +154,11 @@ async fn expect_unauthorized(target: &Target, gate: Gate, reply: &Reply) -> Outc
         )
         .under(LET_IN);
     };
-    Err(stop).under_if(gate.let_in(target, reply).await?, LET_IN)
+    Err(stop).under_if(
+        gate.let_in(target, target.config().main_token(), reply)
+            .await?,
+        LET_IN,
+    )
 }
 
 /// Whether a client that never had a token can list the tools, or whatever else the server has.
@@ -198,100 +206,144 @@ async fn anonymous_listing(target: &Target) -> Outcome {
     )
 }
 
-async fn skip_unless_handshake_is_guarded(target: &Target) -> Outcome {
-    let (gate, reply) = target.quietly(async |target| refusal(target).await).await?;
-    skip_unless(
-        gate == Gate::Handshake && is_unauthorized(target, &reply),
-        "the handshake does not get 401 without a token",
+/// The matrix, for the cases about a missing token.
+async fn guarded_rows(target: &Target) -> Outcome<(Gate, Rc<Vec<Row>>)> {
+    let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
+    Ok((gate, rows(target).await?))
+}
+
+/// One finding that names each of `rows` that was served.
+fn expect_none_served<'r>(
+    target: &Target,
+    rows: impl Iterator<Item = &'r Row>,
+    credential: &str,
+    cell: fn(&Row) -> &Cell,
+) -> Outcome {
+    let served: Vec<_> = rows.filter(|row| cell(row).is_served).collect();
+    target.record(served.iter().flat_map(|row| cell(row).exchanges.clone()));
+    let names = Vec::from_iter(served.iter().map(|row| row.name.as_str())).join(", ");
+    expect(
+        served.is_empty(),
+        format!("what is served with {credential}"),
+        "nothing",
+        names,
     )
 }
 
 async fn every_request(target: &Target) -> Outcome {
-    skip_unless_handshake_is_guarded(target).await?;
-    let reply = Gate::Later.send(target, without_token).await?;
-    expect_unauthorized(target, Gate::Later, &reply).await
-}
-
-async fn get_needs_token(target: &Target) -> Outcome {
-    skip_unless_handshake_is_guarded(target).await?;
-    let reply = send_get(target, Duration::ZERO, without_token).await?;
-    skip_unless(reply.ending != Ending::Silent, "GET was not answered")?;
-    expect(
-        !(reply.is_success() && reply.is_stream()),
-        "the answer",
-        "401 or 405",
-        reply.summary(),
-    )
-}
-
-async fn delete_needs_token(target: &Target) -> Outcome {
-    skip_unless_handshake_is_guarded(target).await?;
-    let has_sessions = target.session().await?.id().is_some();
-    skip_unless(has_sessions, "the server has no sessions")?;
-    let session = target.new_session().await?;
-    let deletion = without_token(session.bare(Method::DELETE));
-    if !target.send(deletion).await?.is_success() {
-        return Ok(());
-    }
-    expect_alive(&session, "after a DELETE with no token").await
-}
-
-async fn wrong_token_reply(target: &Target) -> Outcome<Rc<Reply>> {
-    let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
-    let send = async |target: &Target| {
-        gate.send(target, |request| {
-            request
-                .header("authorization", "Bearer mcp-conform-wrong-token")
-                .remark("a wrong token")
-        })
-        .await
+    let (gate, rows) = guarded_rows(target).await?;
+    let is_open = |name: &str| {
+        rows.iter()
+            .any(|row| row.name == name && row.no_token.is_served)
     };
-    target.once(send).await
+    // Another case reports a server that shows anyone what it has.
+    let shows_its_lists = gate == Gate::Later && is_open("tools/list");
+    let judged = || {
+        rows.iter()
+            .filter(|row| !(shows_its_lists && row.name.ends_with("/list")))
+    };
+    // GET and DELETE have cases of their own, unless they are part of a wider hole.
+    let is_wider =
+        judged().any(|row| row.no_token.is_served && !["GET", "DELETE"].contains(&&*row.name));
+    // An ordinary client has no way past a guarded handshake, so a hole behind it is never meant.
+    let is_meant = target.config().allow_anonymous && gate == Gate::Later;
+    if is_wider && !is_meant {
+        return expect_none_served(target, judged(), "no token", |row| &row.no_token).under(LET_IN);
+    }
+    let (_, first) = target.quietly(async |target| refusal(target).await).await?;
+    skip_unless(
+        gate == Gate::Handshake && is_unauthorized(target, &first),
+        "the handshake does not get 401 without a token",
+    )?;
+    let call = rows
+        .iter()
+        .find(|row| row.name == "tools/call")
+        .or(rows.first());
+    call.into_iter().try_for_each(|Row { no_token, .. }| {
+        target.record(no_token.exchanges.clone());
+        expect(
+            is_unauthorized(target, &no_token.reply),
+            "HTTP status",
+            401,
+            no_token.reply.summary(),
+        )
+    })
+}
+
+async fn needs_a_token(target: &Target, method: &str) -> Outcome {
+    let (gate, rows) = guarded_rows(target).await?;
+    skip_unless(gate == Gate::Handshake, "the handshake needs no token")?;
+    let row = rows.iter().find(|row| row.name == method);
+    let row = row.ok_or_else(|| Stop::skip("the server has no sessions"))?;
+    skip_unless(
+        row.no_token.reply.ending != Ending::Silent,
+        "it was not answered",
+    )?;
+    let is_wider = rows
+        .iter()
+        .any(|it| it.no_token.is_served && !["GET", "DELETE"].contains(&&*it.name));
+    expect_none_served(target, [row].into_iter(), "no token", |row| &row.no_token)
+        .under_if(is_wider, AMONG_OTHERS)
+}
+
+/// The answer to a made-up token, from the first request that needs one.
+async fn wrong_token_reply(target: &Target) -> Outcome<Reply> {
+    target.quietly(async |target| refusal(target).await).await?;
+    let forged = Forgery::MadeUp.send(target).await?;
+    let reply = forged.first().map(|it| it.reply.clone());
+    reply.ok_or_else(|| Stop::skip("no token was given"))
 }
 
 async fn wrong_token(target: &Target) -> Outcome {
-    let reply = wrong_token_reply(target).await?;
-    let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
-    let check = expect_unauthorized(target, gate, &reply).await;
-    let is_let_in = check.as_ref().is_err_and(|stop| stop.is_under(LET_IN));
-    check.under_if(reply.status == 400 && !is_let_in, MALFORMED_TOKEN)
+    let first = async {
+        let reply = wrong_token_reply(target).await?;
+        let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
+        let check = expect_unauthorized(target, gate, &reply).await;
+        let is_let_in = check.as_ref().is_err_and(|stop| stop.is_under(LET_IN));
+        check.under_if(reply.status == 400 && !is_let_in, MALFORMED_TOKEN)
+    };
+    let first = first.await;
+    let rows = match rows(target).await {
+        Ok(rows) => expect_none_served(target, rows.iter(), "a wrong token", |row| &row.made_up)
+            .under(LET_IN),
+        Err(stop) => Err(stop),
+    };
+    match rows {
+        Ok(()) | Err(Stop::Skip(_)) => first,
+        rows => worst([rows, first]),
+    }
 }
 
 async fn forged_token(target: &Target) -> Outcome {
+    let reason =
+        "a server may lock out whoever keeps failing, so it is tried on one revision of each era";
+    skip_unless(target.is_newest_of_its_era(), reason)?;
+    target.quietly(async |target| refusal(target).await).await?;
+    let made_up = target
+        .quietly(async |target| Forgery::MadeUp.send(target).await)
+        .await?;
     skip_unless(
-        target.is_newest_of_its_era(),
-        "a server may lock out whoever keeps failing, so it is tried on one revision only",
-    )?;
-    let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
-    let takes_any = async |target: &Target| {
-        gate.let_in(target, &*wrong_token_reply(target).await?)
-            .await
-    };
-    skip_unless(
-        !target.quietly(takes_any).await?,
+        !made_up.iter().any(|it| it.is_served),
         "the server takes any token",
     )?;
-    for (remark, forged) in forgeries::of(&token(target)) {
-        // A refusal may quote it, and much of it is the real token.
-        target.run.scrubber.learn(&forged);
-        let present = async |target: &Target| {
-            let change = |request: Request| {
-                request
-                    .header("authorization", format!("Bearer {forged}"))
-                    .remark(remark)
-            };
-            let reply = gate.send(target, change).await?;
-            let subject = format!("the answer to {remark}");
-            expect(
-                !gate.let_in(target, &reply).await?,
-                subject,
-                401,
-                reply.summary(),
-            )
-        };
-        target.quietly(present).await?;
-    }
-    Ok(())
+    let columns = Forgery::COLUMNS.map(async |forgery| {
+        let own = target.unrecorded();
+        let forged = forgery.send(&own).await?;
+        let served: Vec<_> = forged
+            .iter()
+            .filter(|it| it.is_served)
+            .map(|it| it.what.clone())
+            .collect();
+        target.record(own.shown.take().into_iter().filter(|_| !served.is_empty()));
+        Ok(served)
+    });
+    let served = all(join_all(columns).await)?.concat();
+    expect(
+        served.is_empty(),
+        "what is let in",
+        "only the real tokens",
+        served.join("; "),
+    )
 }
 
 async fn challenge(target: &Target) -> Outcome {
@@ -332,7 +384,7 @@ async fn challenge_without_error(target: &Target) -> Outcome {
 }
 
 async fn challenge_invalid_token(target: &Target) -> Outcome {
-    let challenge = bearer_challenge(&*wrong_token_reply(target).await?)?;
+    let challenge = bearer_challenge(&wrong_token_reply(target).await?)?;
     let error = challenge.get("error").unwrap_or("none");
     expect(
         error == "invalid_token",

@@ -1,6 +1,8 @@
 //! Correct requests as real clients write them. Each probe changes one thing, so that a finding names it.
 
+use std::rc::Rc;
 use std::slice;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -14,6 +16,10 @@ use crate::model::{
 };
 use crate::suites::contract::known_reads;
 use crate::transport::{Reply, Request, Trouble};
+
+const LARGE_BYTES: usize = 110_000;
+/// A server may hold the notification until it has the roots, which this client never sends.
+const FOR_ROOTS: Duration = Duration::from_secs(2);
 
 cases! { Reads:
     "mcp/clients/capabilities" => capabilities,
@@ -57,6 +63,18 @@ cases! { Reads:
             "A newer client that sends the header from its first request cannot connect.",
             "Check the header only after `initialize`.")
             .reported("https://github.com/Effect-TS/effect/pull/7388"));
+    "mcp/clients/roots-changed" => roots_changed,
+        advice "CLIENT-09" on LEGACY: "A session goes on after its client has sent `notifications/roots/list_changed`.",
+        hurts(breaks(
+            "Clients that have roots send this whenever a folder is opened, and are then disconnected.",
+            "Ignore a notification that you do not handle.")
+            .reported("https://github.com/samanhappy/mcphub/issues/622"));
+    "mcp/clients/large-request" => large_request,
+        advice "CLIENT-10": "A request of a little over 100 KB is not refused for its size.", http(),
+        hurts(risk(&[],
+            "A call that carries a document or an image fails before it reaches the tool.",
+            "Raise the limit on bodies. Express's is 100 KB unless you set it.")
+            .reported("https://github.com/supercorp-ai/supergateway/issues/163"));
     "mcp/clients/discover-first" => discover_first,
         advice "CLIENT-07" on LEGACY: "A server from before 2026-07-28 refuses `server/discover` with a 4xx or a JSON-RPC error, so that clients fall back to `initialize`.",
         hurts(risk(&[],
@@ -113,7 +131,7 @@ async fn offer(
     capabilities: Members<'_>,
     client_info: Members<'_>,
     remark: &str,
-) -> Outcome {
+) -> Outcome<Reply> {
     let add = |holder: &mut Value, keys: [&str; 2]| {
         for (key, members) in keys.into_iter().zip([capabilities, client_info]) {
             for (name, value) in members {
@@ -130,13 +148,72 @@ async fn offer(
         let change = |message: &mut Value| add(&mut message["params"], keys);
         send_handshake(target, |request| request.edit(change).remark(remark)).await?
     };
-    expect_served(&reply, remark)
+    expect_served(&reply, remark)?;
+    Ok(reply)
+}
+
+/// Of two values for one capability, the later and fuller stays.
+async fn offer_everything(target: &Target) -> Outcome<Rc<Reply>> {
+    let send = async |target: &Target| {
+        offer(
+            target,
+            &offers(),
+            &self_description(),
+            "all that clients offer",
+        )
+        .await
+    };
+    target.once(send).await
+}
+
+async fn roots_changed(target: &Target) -> Outcome {
+    let (_, handshake) = futures::try_join!(control(target), async {
+        offer_everything(target).await.map_err(|stop| match stop {
+            Stop::Violation(_) => Stop::skip("the server turns away a client that has roots"),
+            other => other,
+        })
+    })?;
+    let session = target.before_handshake().after(Reply::clone(&handshake));
+    skip_unless(session.key().is_some(), "the server has no sessions")?;
+    // This client has declared capabilities, so the server may ask it for things.
+    let change = session
+        .notification("notifications/roots/list_changed", json!({}))
+        .without_params();
+    for notification in session.sender().initialized().into_iter().chain([change]) {
+        let notification = notification.unusual().once().listen_for(Duration::ZERO);
+        target
+            .send(notification.timeout(target.config().timeout.min(FOR_ROOTS)))
+            .await?;
+    }
+    let after = ordinary(&session).unusual().once().remark("after that");
+    target
+        .send(after)
+        .await?
+        .result()
+        .map(drop)
+        .map_err(|stop| stop.about("the next answer in the session"))
+}
+
+async fn large_request(target: &Target) -> Outcome {
+    let pad = |message: &mut Value| {
+        message["params"]["_meta"]["com.example/padding"] = json!("x".repeat(LARGE_BYTES))
+    };
+    let reply = send_modified(target, |request| request.edit(pad).remark("110 KB")).await?;
+    expect(
+        reply.status != 413,
+        "the answer to a request of 110 KB",
+        "a result",
+        reply.summary(),
+    )?;
+    skip_unless(
+        reply.result().is_ok(),
+        "the request was refused for something else",
+    )
 }
 
 async fn capabilities(target: &Target) -> Outcome {
-    // Of two values for one capability, the later and fuller stays.
     let (offers, description) = (offers(), self_description());
-    let together = offer(target, &offers, &description, "all that clients offer").await;
+    let together = offer_everything(target).await.map(drop);
     if !matches!(together, Err(Stop::Violation(_))) {
         return together;
     }

@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use super::probe::{no_such_tool, ordinary, send_handshake};
+use super::probe::{no_such_tool, ordinary};
 use crate::engine::Target;
 use crate::model::{Outcome, Stop, skip_unless};
+use crate::secret::Token;
 use crate::transport::{Reply, Request};
 
 /// The kinds of request that a server may ask a token for. Discovery and listing may be public.
@@ -21,10 +22,23 @@ impl Gate {
         target: &Target,
         change: impl FnOnce(Request) -> Request,
     ) -> Outcome<Reply> {
+        self.send_as(target, target.config().main_token(), change)
+            .await
+    }
+
+    /// In the session of `token`, since a server may refuse it in any other.
+    pub(super) async fn send_as(
+        self,
+        target: &Target,
+        token: Token,
+        change: impl FnOnce(Request) -> Request,
+    ) -> Outcome<Reply> {
         if self == Self::Handshake {
-            return send_handshake(target, change).await;
+            return target
+                .send(change(target.before_handshake().handshake_request()))
+                .await;
         }
-        let session = target.session().await?;
+        let session = target.shared_session(token).await?;
         let request = if session.declares("tools") {
             no_such_tool(&session)
         } else {
@@ -34,12 +48,17 @@ impl Gate {
     }
 
     /// Whether the server dealt with the request as it does for a valid token.
-    pub(super) async fn let_in(self, target: &Target, reply: &Reply) -> Outcome<bool> {
+    pub(super) async fn let_in(
+        self,
+        target: &Target,
+        token: Token,
+        reply: &Reply,
+    ) -> Outcome<bool> {
         if self == Self::Handshake || reply.error().is_none() || self.refused(reply) {
             return Ok(reply.result().is_ok());
         }
         // The call fails anyway, so what counts is whether it fails as it does with the token.
-        let as_usual = self.send(target, |request| request).await?;
+        let as_usual = self.send_as(target, token, |request| request).await?;
         Ok((as_usual.status, as_usual.error_code()) == (reply.status, reply.error_code()))
     }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
+use super::lists::offers_something;
 use super::probe::{
     NO_SUCH_URI, NO_SUCH_VERSION, ask, expect_rejection, handshake_reply, send_handshake,
     skip_unless_modern_only,
@@ -95,7 +96,13 @@ cases! { Reads:
     "mcp/lifecycle/extension-keys" => extension_keys,
         must "L-15" on MODERN: "Each key of `capabilities.extensions` has a prefix, as in `com.example/thing`.", hurts(NOBODY);
 
-    Concludes:
+    "mcp/lifecycle/offers-something" => offers_something,
+        advice "FIELD-19": "The server offers at least one tool, resource or prompt.",
+        hurts(breaks(
+            "Clients connect, and their users get nothing.",
+            "See that the code which registers them is in the build, and runs before the server starts.")
+            .reported("https://github.com/modelcontextprotocol/csharp-sdk/issues/963"));
+Concludes:
     "mcp/lifecycle/still-answers" => still_answers,
         must "FIELD-10": "The server outlives the run: after all its requests, and the DELETE of its sessions, a new client can connect.", http(),
         hurts(harm(

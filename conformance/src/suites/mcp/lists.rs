@@ -10,6 +10,7 @@ use crate::engine::Target;
 use crate::mcp::shape::Field;
 use crate::mcp::{Feature, Listing, UNIMPLEMENTED};
 use crate::model::{Outcome, Prerequisite, Stop, skip_unless, worst};
+use crate::secret::Token;
 use crate::transport::Reply;
 
 pub(super) const LISTS_MAY_CHANGE: &str =
@@ -74,11 +75,41 @@ pub(super) async fn each_item(
     feature: Feature,
     check: impl Fn(&Field<'_>) -> Outcome,
 ) -> Outcome {
-    worst(
-        items(&*listing(target, feature).await?, feature)?
-            .iter()
-            .map(check),
-    )
+    let listing = listing(target, feature).await?;
+    let unread = listing.endless.as_ref().filter(|_| listing.is_cut).map(|why| {
+        Err(Stop::inconclusive(format!("{} has {why}, so the rest was not judged. List fewer, or leave this case out with --exclude", feature.method())))
+    });
+    worst(items(&listing, feature)?.iter().map(check).chain(unread))
+}
+
+/// Whatever a token is shown counts, and so does a list that another case finds fault with.
+pub(super) async fn offers_something(target: &Target) -> Outcome {
+    let config = target.config();
+    let tokens = [Token::Read, Token::Write].into_iter();
+    for token in tokens.filter(|it| *it == config.main_token() || config.secret(*it).is_some()) {
+        let session = target.shared_session(token).await?;
+        for feature in [
+            Feature::Tools,
+            Feature::Resources,
+            Feature::ResourceTemplates,
+            Feature::Prompts,
+        ] {
+            match session.list_even_if_undeclared(feature).await {
+                Ok(listing) if listing.items.is_empty() => {}
+                Ok(_) => return Ok(()),
+                Err(stop)
+                    if stop.is_under(UNIMPLEMENTED) || feature == Feature::ResourceTemplates => {}
+                Err(_) if !session.declares(feature.capability()) => {}
+                Err(Stop::Violation(_)) => return Err(Stop::skip("a list could not be read")),
+                Err(stop) => return Err(stop),
+            }
+        }
+    }
+    Err(Stop::violation(
+        "the server's tools, resources and prompts",
+        "at least one",
+        "none",
+    ))
 }
 
 /// The reply to the list method of a feature that the server does not declare.

@@ -90,6 +90,34 @@ cases! { Reads:
             "Clients compile `outputSchema`, so listing or calling the tool fails.",
             "Put the missing definition under `$defs` in the same schema.")),
         except(&[DANGLING_INPUT]);
+    "mcp/tools/null-default" => null_default,
+        advice "FIELD-20": "An argument whose `default` is null has a type that allows null.",
+        hurts(risk(&[],
+            "A client or a model that fills in the default has its call refused.",
+            "Leave the default out, or allow null: in Python, write `str | None = None`.")
+            .reported("https://github.com/langchain-ai/langsmith-mcp-server/pull/69"));
+}
+
+async fn null_default(target: &Target) -> Outcome {
+    let listing = listing(target, Tools).await?;
+    let tools = items(&listing, Tools)?;
+    let arguments = tools.iter().flat_map(|tool| {
+        let properties = tool.get("inputSchema").get("properties");
+        let names = properties.object().into_iter().flat_map(|all| all.keys());
+        names.map(move |name| properties.get(name))
+    });
+    let checks = arguments
+        .filter(|it| it.value().get("default").is_some_and(Value::is_null))
+        .map(|argument| {
+            let kind = argument.get("type").value().as_str().unwrap_or("null");
+            let allows_null = kind == "null" || argument.value()["nullable"] == true;
+            argument.get("default").expect(
+                allows_null,
+                &format!("a value of the type {kind:.20}"),
+                "null",
+            )
+        });
+    worst_or_skip(checks, "no argument has null as its default")
 }
 
 fn describes_an_object(schema: &Field<'_>) -> Outcome {

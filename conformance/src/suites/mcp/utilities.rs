@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::lists::listing;
-use super::probe::{A_MOMENT, FEATURES, NO_SUCH_NAME, ask, send_modified};
+use super::probe::{A_MOMENT, FEATURES, NO_SUCH_NAME, ask, send_modified, skip_if_forbidden};
 use crate::engine::Target;
 use crate::mcp::Feature;
 use crate::mcp::codes::{INVALID_PARAMS, METHOD_NOT_FOUND};
@@ -13,7 +13,7 @@ use crate::mcp::shape::Field;
 use crate::model::{
     Except, Exception, NOBODY, Outcome, Stop, expect, expect_eq, risk, skip_unless, worst,
 };
-use crate::transport::{Ending, Reply};
+use crate::transport::{Ending, Reply, Request};
 
 const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 const SUBSCRIPTION_ID: &str = "mcp-conform-subscription";
@@ -31,7 +31,7 @@ cases! { Reads:
             "A client that asks for completions refuses the answer.",
             "Return at most 100 strings, and set `hasMore`."));
     "mcp/utilities/completion-declared" => completion_declared,
-        must "U-01": "A server that completes arguments declares `completions`. One that does not answers -32601.", hurts(NOBODY),
+        must "U-01" on SINCE_03: "A server that completes arguments declares `completions`. One that does not answers -32601.", hurts(NOBODY),
         except(&[COMPLETES_NOTHING]);
     "mcp/utilities/log-level-invalid" => log_level_invalid,
         should "U-02": "A log level that does not exist gets -32602.", hurts(NOBODY);
@@ -49,8 +49,14 @@ cases! { Reads:
         must "U-05" on MODERN: "A subscription brings only the kinds of notification that were asked for.", hurts(NOBODY);
 }
 
-/// Asks for completions of a real prompt's argument, if there is one.
 async fn complete(target: &Target) -> Outcome<Reply> {
+    let reply = target.send(completion_request(target).await?).await?;
+    skip_if_forbidden(&reply)?;
+    Ok(reply)
+}
+
+/// Asks for completions of a real prompt's argument, if there is one.
+pub(super) async fn completion_request(target: &Target) -> Outcome<Request> {
     let prompts = target
         .quietly(async |target| listing(target, Feature::Prompts).await)
         .await
@@ -63,7 +69,10 @@ async fn complete(target: &Target) -> Outcome<Reply> {
     });
     let (prompt, argument) = real.unwrap_or((NO_SUCH_NAME, "argument"));
     let params = json!({"ref": {"type": "ref/prompt", "name": prompt}, "argument": {"name": argument, "value": ""}});
-    ask(target, "completion/complete", params).await
+    Ok(target
+        .session()
+        .await?
+        .request("completion/complete", params))
 }
 
 async fn completion(target: &Target) -> Outcome {

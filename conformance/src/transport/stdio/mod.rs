@@ -145,8 +145,7 @@ impl Stdio {
         let is_agreed = |result: &Value| {
             !result["protocolVersion"].is_string() || result["protocolVersion"] == *asked_for
         };
-        if handshake.is_handshake() && !handshake.is_modified && reply.result().is_ok_and(is_agreed)
-        {
+        if handshake.is_handshake() && reply.result().is_ok_and(is_agreed) {
             let id = SessionId(self.next_number().to_be_bytes().into());
             self.sessions.borrow_mut().insert(id.clone(), session);
             reply.session = Some(id);

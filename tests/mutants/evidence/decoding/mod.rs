@@ -117,7 +117,7 @@ fn refused_by_schemas(trials: &[Trial]) -> Option<Vec<bool>> {
 #[test]
 fn the_harness_objects_to_exactly_what_the_schemas_or_the_clients_refuse() {
     let mut trials = Vec::new();
-    for &revision in Revision::ALL {
+    for &revision in Revision::CURRENT {
         for (method, definition, sample) in samples::of(revision) {
             let trial = |(change, result)| Trial {
                 revision,
