@@ -1,8 +1,13 @@
 //! Any one hole in a token check is found, and finding none takes few refusals.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use conformance::{Impact, Policy, Report, Revision, Secret};
-use mutants::Layer::{self, Around, Before};
-use mutants::mcp::correct::{COMPLETIONS, GET_STREAM, PROMPTS, SESSIONS, TEMPLATES};
+use mutants::Layer::{self, Before, OnStatus};
+use mutants::mcp::correct::{
+    COMPLETIONS, GET_STREAM, LEGACY_ONLY, ONLY_TOOLS, PROMPTS, SESSIONS, TEMPLATES,
+};
 use mutants::{Call, READ_TOKEN, Server, WRITE_TOKEN};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
@@ -75,15 +80,9 @@ const HOLE: Layer = Before(|call| {
     }
 });
 
-const COUNT_REFUSALS: Layer = Around(|call, next| {
-    Box::pin(async move {
-        let answer = next.run(call).await;
-        if answer.status == 401 {
-            next.kv()
-                .insert("refusals", (next.count("refusals") + 1).to_string());
-        }
-        answer
-    })
+static REFUSALS: AtomicUsize = AtomicUsize::new(0);
+const COUNT_REFUSALS: Layer = OnStatus(401, |_| {
+    REFUSALS.fetch_add(1, Relaxed);
 });
 
 async fn check(server: &Server, hole: &str, cases: &[&str], revisions: &[Revision]) -> Report {
@@ -94,10 +93,9 @@ async fn check(server: &Server, hole: &str, cases: &[&str], revisions: &[Revisio
     };
     config.headers = vec![(HEADER.into(), Secret::new(hole))];
     config.cases = cases.iter().map(|it| it.to_string()).collect();
-    config.revisions = revisions.to_vec();
-    if !cases.is_empty() {
+    (config.revisions, config.expect) = (revisions.to_vec(), None);
+    if hole.starts_with(METHODS[10]) {
         mutants::mcp::a_contract(&mut config);
-        config.cases.push("contract/tools".into());
     }
     proof::judge(&config).await
 }
@@ -139,7 +137,16 @@ async fn a_correct_server_with_every_feature_refuses_about_sixty_requests() {
     let server = Server::start([&[COUNT_REFUSALS][..], &FEATURES].concat())
         .await
         .unwrap();
-    let report = check(&server, "no hole", &[], &[]).await;
+    let report = check(&server, "no hole", &["mcp/auth"], &[]).await;
     assert_eq!(report.gate(), 0, "{}", report.to_text());
-    assert_eq!(server.kv.value("refusals").unwrap(), "0");
+    let most = REFUSALS.swap(0, Relaxed);
+
+    let server = Server::start(vec![COUNT_REFUSALS, LEGACY_ONLY, SESSIONS, ONLY_TOOLS])
+        .await
+        .unwrap();
+    let mut config = server.read_only();
+    (config.write_token, config.suites) = (None, vec!["mcp".into()]);
+    proof::judge(&config).await;
+    // The guide to signing in gives these figures.
+    assert_eq!([most, REFUSALS.load(Relaxed)], [0, 0]);
 }

@@ -16,7 +16,10 @@ fn whatever_hurts_has_a_fix_and_whatever_breaks_has_a_test_or_a_report() {
         {
             let is_shown_by_others = matches!(
                 evidence,
-                Evidence::RealClients | Evidence::Report(_) | Evidence::Limit { .. }
+                Evidence::RealClients
+                    | Evidence::SignIns
+                    | Evidence::Report(_)
+                    | Evidence::Limit { .. }
             );
             assert!(
                 impact == Impact::Letter || !fix.is_empty(),

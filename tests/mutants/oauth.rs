@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use conformance::report::Verdict;
 use conformance::suites::OAUTH as SUITE;
-use conformance::{Config, Revision};
+use conformance::{Config, Policy, Report, Revision};
 use mutants::mcp::correct::{OAUTH, SESSIONS};
+use mutants::oauth::variants::{DELETABLE_CLIENTS, LIKE_AUTH0, USABLE};
 use mutants::oauth::{ALL, FIVE_SECOND_LIVES, GRANTS, SHORT_LIVES, as_a_machine, signing_in};
 use mutants::{Layer, Server};
 use serde_json::json;
@@ -121,4 +122,106 @@ async fn show_content_shows_no_code_and_no_token() {
     (config.cases, config.show_content) = (vec!["oauth/code".into()], true);
     // This also looks for leaks.
     assert_eq!(proof::judge(&config).await.gate(), 1);
+}
+
+async fn read_only_check(server: &Server, adjust: impl FnOnce(&mut Config)) -> Report {
+    let mut config = server.read_only();
+    signing_in(&mut config);
+    config.cases = [
+        "mcp/auth",
+        "mcp/oauth",
+        "mcp/interop/connect",
+        "oauth/sign-in",
+    ]
+    .map(Into::into)
+    .into();
+    config.revisions = vec![Revision::V2025_11_25];
+    config.policy = Policy::Check {
+        strict: false,
+        clients: Vec::new(),
+    };
+    adjust(&mut config);
+    config.allow_writes = false;
+    proof::judge(&config).await
+}
+
+#[tokio::test]
+async fn what_the_official_clients_can_use_does_not_block() {
+    for (name, over, under) in USABLE {
+        let server = Server::start([&[*over, GRANTS], *under].concat())
+            .await
+            .unwrap();
+        let report = read_only_check(&server, |_| {}).await;
+        assert_eq!(report.gate(), 0, "{name}: {}", report.to_text());
+    }
+}
+
+#[tokio::test]
+async fn a_providers_defaults_are_not_blamed_on_the_server() {
+    let server = Server::start(vec![LIKE_AUTH0, GRANTS, OAUTH])
+        .await
+        .unwrap();
+    for (adjust, cure) in [
+        (signing_in as fn(&mut Config), "MCP_CLIENT_ID"),
+        (as_a_machine, "--audience"),
+    ] {
+        let report = read_only_check(&server, adjust).await;
+        assert!(
+            report.gate() == 3 && report.to_text().contains(cure),
+            "{}",
+            report.to_text()
+        );
+    }
+    let report = read_only_check(&server, |config| {
+        as_a_machine(config);
+        config.oauth.as_mut().unwrap().audience = Some("fake-api".into());
+    });
+    assert_eq!(report.await.gate(), 0);
+}
+
+#[tokio::test]
+async fn three_runs_leave_one_client_behind_or_none() {
+    let folder = tempfile::tempdir().unwrap();
+    for (layers, expected) in [
+        (vec![GRANTS, OAUTH], [1, 0]),
+        (vec![DELETABLE_CLIENTS, GRANTS, OAUTH], [3, 3]),
+    ] {
+        let server = Server::start(layers).await.unwrap();
+        for _ in 0..3 {
+            let keep = |config: &mut Config| {
+                config.oauth.as_mut().unwrap().saved_grants = Some(folder.path().into())
+            };
+            assert_eq!(read_only_check(&server, keep).await.gate(), 0);
+        }
+        let count = |start| {
+            server
+                .kv
+                .contents()
+                .keys()
+                .filter(|it| it.starts_with(start))
+                .count()
+        };
+        assert_eq!(["registered ", "deleted "].map(count), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_kept_client_that_the_server_has_forgotten_is_no_finding() {
+    let forgets = Layer::Around(|call, next| {
+        if call.is("initialize") && call.token().is_none() {
+            next.remember("client-0", |client| client["redirect_uris"].take());
+        }
+        next.run(call)
+    });
+    let (folder, server) = (
+        tempfile::tempdir().unwrap(),
+        Server::start(vec![forgets, GRANTS, OAUTH]).await.unwrap(),
+    );
+    for _ in 0..2 {
+        let keep = |config: &mut Config| {
+            config.oauth.as_mut().unwrap().saved_grants = Some(folder.path().into())
+        };
+        assert_eq!(read_only_check(&server, keep).await.gate(), 0);
+    }
+    assert!(server.kv.value("registered client-1").is_some());
 }

@@ -17,6 +17,7 @@ async fn check(layers: &[Layer], change: impl FnOnce(&mut Config)) -> Report {
         clients: Vec::new(),
     };
     config.revisions = vec![Revision::V2025_11_25];
+    config.expect = None;
     change(&mut config);
     proof::judge(&config).await
 }
@@ -91,7 +92,10 @@ async fn a_bad_tool_past_the_last_page_that_is_read_is_no_pass() {
         })
     });
     let report = check(&[pages], only("mcp/tools/input-schema-object")).await;
-    assert_eq!(report.gate(), 3, "{}", report.to_text());
+    assert_eq!(
+        (report.gate(), report.cases[0].outcome),
+        (3, Verdict::Inconclusive)
+    );
 }
 
 /// Ends the stream of each listing with no response, and again at its first four resumptions.

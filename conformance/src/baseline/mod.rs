@@ -10,7 +10,9 @@ use toml::Spanned;
 
 use crate::config::{Config, UserFile};
 use crate::engine::{Case, Effect, Suite};
-use crate::model::{CaseResult, Impact, Report, Revision, StaleEntry, UsageError, Verdict};
+use crate::model::{
+    CaseResult, Impact, Report, Revision, StaleEntry, UsageError, Verdict, nearest,
+};
 use crate::runner::no_such_case;
 
 const VERSION: i64 = 1;
@@ -166,6 +168,32 @@ impl<'s> Baseline<'s> {
             .notes
             .extend(notes.iter().map(|note| scrubber.line(note)));
         report.set_cases(results);
+    }
+}
+
+impl Baseline<'_> {
+    fn names_a_subject_of(&self, result: &CaseResult) -> bool {
+        let mut entries = self.entries.iter();
+        entries.any(|entry| entry.case.id == result.id && entry.subject.is_some())
+    }
+
+    /// A sentence on each entry whose case found something, and judged no such subject.
+    fn unknown_subjects(&self, results: &[CaseResult]) -> Vec<String> {
+        let sentences = self.entries.iter().filter_map(|entry| {
+            let subject = entry.subject.as_deref()?;
+            let of_case = || results.iter().filter(|result| result.id == entry.case.id);
+            of_case().find(|result| result.finding.is_some() && result.accepted.is_none())?;
+            let advice = match nearest(subject, of_case().filter_map(|it| it.subject.as_deref())) {
+                Some(known) if known == subject => return None,
+                Some(known) => format!("judged no `{subject}`. The nearest is `{known}`"),
+                None => "does not judge tools one by one. Leave `subject` out".into(),
+            };
+            let (file, line, id) = (self.file.name(), entry.line, entry.case.id);
+            Some(format!(
+                "{file}, line {line}, accepts nothing, since {id} {advice}."
+            ))
+        });
+        sentences.collect()
     }
 }
 

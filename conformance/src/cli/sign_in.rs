@@ -34,6 +34,9 @@ pub(super) struct SignInFlags {
     /// The scopes to ask for, with spaces between them [default: those that the server names]
     #[arg(long, value_name = "SCOPES")]
     scope: Option<String>,
+    /// The API to ask the token for, if the provider needs that, as Auth0 does
+    #[arg(long, value_name = "ID")]
+    audience: Option<String>,
     /// The loopback address that a client was registered with [default: a free port on 127.0.0.1]
     #[arg(long, value_name = "URL")]
     redirect_uri: Option<Url>,
@@ -42,8 +45,13 @@ pub(super) struct SignInFlags {
 impl SignInFlags {
     pub(super) fn settings(&self) -> Result<Option<SignIn>, UsageError> {
         if !self.oauth && self.consent.is_none() && self.grant.is_none() {
-            return match self.scope.is_some() || self.redirect_uri.is_some() {
-                true => Err(UsageError("--scope and --redirect-uri need --oauth".into())),
+            return match self.scope.is_some()
+                || self.audience.is_some()
+                || self.redirect_uri.is_some()
+            {
+                true => Err(UsageError(
+                    "--scope, --audience and --redirect-uri need --oauth".into(),
+                )),
                 false => Ok(None),
             };
         }
@@ -54,6 +62,7 @@ impl SignInFlags {
             client_secret: secret("MCP_CLIENT_SECRET")?,
             redirect_uri: self.redirect_uri.clone(),
             scope: self.scope.clone(),
+            audience: self.audience.clone(),
             saved_grants: dirs::state_dir()
                 .or_else(dirs::data_local_dir)
                 .map(|folder| folder.join("mcp-conform/grants")),

@@ -4,6 +4,7 @@ mod artifacts;
 mod calls;
 mod clean_up;
 pub(crate) mod contract;
+mod loopback;
 mod sign_in;
 mod user_file;
 
@@ -11,7 +12,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use url::{Host, Url};
+use url::Url;
 
 pub use self::artifacts::Artifacts;
 pub(crate) use self::artifacts::sha256;
@@ -19,6 +20,7 @@ pub use self::calls::Calls;
 pub(crate) use self::calls::DEFAULT_MAX_CALLS;
 use self::clean_up::CleanUp;
 pub use self::contract::Contract;
+pub(crate) use self::loopback::is_loopback;
 pub use self::sign_in::{GrantType, SignIn};
 pub(crate) use self::user_file::UserFile;
 use crate::launch::{Command, Installation, Package, ServerLog};
@@ -372,14 +374,5 @@ impl Config {
             }
         }
         Ok(())
-    }
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
     }
 }

@@ -35,7 +35,9 @@ pub struct SignIn {
     pub redirect_uri: Option<Url>,
     /// The default is what the server asks for.
     pub scope: Option<String>,
-    /// The folder in which `login` keeps its grants.
+    /// For a provider that wants `audience` beside `resource`.
+    pub audience: Option<String>,
+    /// The folder in which `login` keeps its grants, and other runs their registrations.
     pub saved_grants: Option<PathBuf>,
     /// Someone can open an address by hand, should no browser start.
     pub is_attended: bool,

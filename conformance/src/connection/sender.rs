@@ -55,6 +55,7 @@ impl Sender {
             revision: Some(self.revision),
             token: self.token,
             session: self.session.clone(),
+            follows_redirects: true,
             is_modified: false,
             ..request
         }

@@ -21,7 +21,7 @@ pub(crate) async fn capture(
 ) -> Result<Result<Snapshot, String>, UsageError> {
     let run = Run::new(config)?;
     let snapshot = async { listings(&discovery::connect(&run, preferred).await?).await }.await;
-    run.connection.end_sessions().await;
+    run.end().await;
     Ok(snapshot.map_err(|stop| run.scrubber.line(&stop.reason())))
 }
 

@@ -10,10 +10,11 @@ use super::memo::Memos;
 use super::reached::Reached;
 use crate::config::Config;
 use crate::connection::Connection;
-use crate::history::History;
+use crate::history::{Asker, History};
 use crate::model::{Outcome, Revision, Stop, ToolListCost, UsageError};
 use crate::schema::Schemas;
 use crate::secret::{Scrubber, Secret};
+use crate::transport::Request;
 
 pub(crate) struct Run {
     pub(crate) config: Rc<Config>,
@@ -26,6 +27,8 @@ pub(crate) struct Run {
     pub(crate) spoken: OnceCell<Vec<Revision>>,
     pub(crate) reached: Reached,
     pub(crate) tool_list: Cell<Option<ToolListCost>>,
+    /// Requests that take back what the run has registered.
+    pub(crate) at_the_end: RefCell<Vec<Request>>,
     /// It is in every marker.
     pub(crate) name: String,
     writes: Cell<usize>,
@@ -58,13 +61,15 @@ impl Run {
             config.token = Some(Secret::new("mcp-conform-not-yet-signed-in"));
         }
         let (scrubber, config) = (config.scrubber(), Rc::new(config));
-        let (schemas, memos, turns, spoken, tool_list, writes, untried, notes) = Default::default();
+        let (at_the_end, schemas, memos, turns, spoken, tool_list, writes, untried, notes) =
+            Default::default();
         Ok(Rc::new(Self {
             connection: Connection::new(Rc::clone(&config), scrubber.clone()),
             reached: Reached::default(),
             name: format!("{:06x}", rand::random::<u32>() >> 8),
             scrubber,
             config,
+            at_the_end,
             schemas,
             memos,
             turns,
@@ -74,6 +79,14 @@ impl Run {
             untried,
             notes,
         }))
+    }
+
+    /// Leaves no session, process or registration behind.
+    pub(crate) async fn end(&self) {
+        self.connection.end_sessions().await;
+        for request in self.at_the_end.take() {
+            self.connection.send(request, Asker::SignIn).await;
+        }
     }
 
     pub(crate) fn history(&self) -> &History {

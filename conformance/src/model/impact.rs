@@ -81,6 +81,8 @@ pub enum Evidence {
     Exchange,
     /// An official client fails on a server with this fault, in a test.
     RealClients,
+    /// An official client cannot sign in to a server with this fault, in a test.
+    SignIns,
     /// The address of a public report.
     Report(&'static str),
     /// Where, when and by whom a client's limit was stated.
@@ -106,7 +108,8 @@ impl fmt::Display for Evidence {
             Self::RealClients => {
                 "official clients fail on it in a test (docs/harness/reference/client-evidence.md)"
             }
-            Self::Report(url) | Self::Limit { url, .. } => url,
+            Self::SignIns => "official clients cannot sign in to it in a test (docs/harness/reference/sign-in-evidence.md)",
+Self::Report(url) | Self::Limit { url, .. } => url,
         })
     }
 }
@@ -202,6 +205,11 @@ impl Consequence {
     /// Rests it on a test in which an official client fails.
     pub const fn tested(mut self) -> Self {
         self.evidence = Evidence::RealClients;
+        self
+    }
+
+    pub(crate) const fn tested_by_signing_in(mut self) -> Self {
+        self.evidence = Evidence::SignIns;
         self
     }
 

@@ -183,6 +183,7 @@ fn connection(config: &Config, scrubber: &Scrubber) -> Vec<String> {
         );
         add("consent", oauth.consent.as_deref());
         add("scope", oauth.scope.as_deref());
+        add("audience", oauth.audience.as_deref());
         add(
             "redirect-uri",
             oauth.redirect_uri.as_ref().map(|url| url.as_str()),

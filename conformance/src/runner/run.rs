@@ -19,7 +19,7 @@ pub async fn run(config: &Config, suites: &[Suite]) -> Result<Report, UsageError
     let jobs = match plan::plan(&run, suites, &selection, &mut report).await {
         Ok(jobs) if jobs.iter().any(|job| job.is_selected) => jobs,
         unplanned => {
-            run.connection.end_sessions().await;
+            run.end().await;
             let stop = unplanned.err().ok_or_else(|| {
                 UsageError(
                     "no selected case applies to this server or to the revisions that it speaks"
@@ -32,6 +32,7 @@ pub async fn run(config: &Config, suites: &[Suite]) -> Result<Report, UsageError
         }
     };
     let judged = schedule::execute(&run, &jobs).await;
+    run.end().await;
 
     let line = |text: String| run.scrubber.line(&text);
     let cause = run

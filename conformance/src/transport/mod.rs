@@ -11,7 +11,7 @@ mod stdio;
 mod trouble;
 
 pub(crate) use self::conduct::{Conduct, Misframing};
-pub(crate) use self::http::{Http, new_pool, speaks_http2};
+pub(crate) use self::http::{Http, pool_for_a_client, speaks_http2};
 pub(crate) use self::interface::Transport;
 pub(crate) use self::json::{
     MAX_BODY_BYTES, fingerprint, kind_of, measure as measure_json, parse as parse_json,

@@ -182,7 +182,7 @@ impl Reply {
                 "a login proxy redirects to {location}. Set CF_ACCESS_CLIENT_ID and CF_ACCESS_CLIENT_SECRET to a service token"
             ),
             (300..=399, Some(location)) => format!(
-                "the target redirects ({status}) to {location}. None is followed, since some clients follow none: use that URL, or, if it is a login page, pass the proxy's credentials with --header-env"
+                "the target redirects ({status}) to {location}. Clients follow only a few 307s or 308s, within the origin. Use that URL, or, if it is a login page, pass the proxy's credentials with --header-env"
             ),
             _ if self.media_type() == "text/html" && !matches!(status, 401 | 404 | 405) => format!(
                 "the answer is an HTML page ({status}), not MCP. A proxy's challenge or login page may be in the way: check the URL, or pass the proxy's credentials with --header-env"

@@ -59,6 +59,8 @@ pub struct Request {
     pub(crate) timeout: Option<Duration>,
     pub(crate) is_write: bool,
     pub(crate) repeat: Repeat,
+    /// Within its origin, as clients do.
+    pub(crate) follows_redirects: bool,
     /// The body goes in pieces: over HTTP as chunks with no length, over stdio in several writes.
     pub(crate) is_chunked: bool,
     /// Over stdio, the body's items go in one write, each on its own line.
@@ -92,6 +94,7 @@ impl Request {
             timeout: None,
             is_write: false,
             repeat: Repeat::AfterTrouble,
+            follows_redirects: false,
             is_chunked: false,
             is_pipelined: false,
             is_confidential: false,

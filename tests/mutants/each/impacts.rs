@@ -69,7 +69,9 @@ pub async fn oauth_impacts_follow_the_typescript_client() {
     {
         client.arg(Server::start(layers).await.unwrap().url);
     }
-    let broken: Vec<bool> = serde_json::from_str(&xtask::output_of(&mut client).unwrap()).unwrap();
+    let failures: Vec<[Option<String>; 2]> =
+        serde_json::from_str(&xtask::output_of(&mut client).unwrap()).unwrap();
+    let broken = Vec::from_iter(failures.iter().map(|it| it.iter().any(Option::is_some)));
     assert_eq!(
         broken.last(),
         Some(&false),

@@ -1,3 +1,4 @@
 //! The slow proofs, which `./just evidence` runs.
 
 mod decoding;
+mod sign_in;

@@ -13,10 +13,20 @@ use tokio::net::{TcpListener, TcpStream};
 use url::{Host, Url};
 
 use super::provider::OFFLINE_ACCESS;
-use super::{Client, Code, Provider};
+use super::{Client, Code, Provider, settings};
 use crate::engine::Target;
-use crate::model::{Outcome, Stop, expect};
+use crate::model::{Exception, Outcome, Stop, breaks, expect};
 use crate::transport::Request;
+
+pub(crate) const PROMISED_ISSUER: Exception = Exception::new(
+    "the metadata promises `iss`, and the redirect has none",
+    breaks(
+        "Clients on the TypeScript SDK 2 refuse the redirect, after their user has approved.",
+        "Add `iss` to every redirect, or stop promising it.",
+    )
+    .tested_by_signing_in(),
+)
+.reported_by("oauth/sign-in/authorization");
 
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const PAGE: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\ncache-control: no-store\r\nconnection: close\r\n\r\n\
@@ -65,8 +75,15 @@ impl Authorization {
         let mut request = oauth
             .authorize_url(CsrfToken::new_random)
             .add_scopes(scopes.iter().map(|&scope| Scope::new(scope.into())))
-            .set_pkce_challenge(challenge)
-            .add_extra_param("resource", &client.resource);
+            .set_pkce_challenge(challenge);
+        for (name, value) in [
+            ("resource", &client.resource),
+            ("audience", &settings(target)?.audience),
+        ] {
+            if let Some(value) = value {
+                request = request.add_extra_param(name, value);
+            }
+        }
         if scopes.contains(&OFFLINE_ACCESS) {
             // Without this, OpenID has the provider ignore that scope.
             request = request.add_extra_param("prompt", "consent");
@@ -98,6 +115,13 @@ impl Authorization {
             self.state = state.to_owned();
         }
         self
+    }
+
+    /// Sends the verifier itself as the challenge.
+    pub(crate) fn plain(self) -> Self {
+        let verifier = self.verifier.clone();
+        self.with("code_challenge", Some(&verifier))
+            .with("code_challenge_method", Some("plain"))
     }
 
     /// Opens the address with no cookie, and follows no redirect.
@@ -157,9 +181,11 @@ impl Authorization {
             "the one that was sent",
             actual,
         )?;
-        let issuer = provider.metadata["issuer"].as_str().unwrap_or_default();
-        match redirect.get("iss") {
-            Some(other) if other != issuer => {
+        match provider.metadata["issuer"]
+            .as_str()
+            .zip(redirect.get("iss"))
+        {
+            Some((issuer, other)) if other != issuer => {
                 Err(Stop::violation("`iss` in the redirect", issuer, other))
             }
             _ => Ok(code),

@@ -1,25 +1,28 @@
 //! What a 401 says about signing in.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::transport::Reply;
+
+/// A scheme, or a parameter. Like the official clients, it takes a URL that has no quotes.
+static WORD: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"([\w-]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?"#).ok());
 
 /// The parameters of a `Bearer` challenge.
 pub(crate) struct Challenge(Vec<(String, String)>);
 
 impl Challenge {
     pub(crate) fn of(reply: &Reply) -> Option<Self> {
-        let lines = reply
-            .headers
-            .get_all("www-authenticate")
-            .iter()
-            .filter_map(|line| line.to_str().ok());
-        let mut challenges =
-            lines.flat_map(|line| http_auth::ChallengeParser::new(line).map_while(Result::ok));
-        let bearer =
-            challenges.find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))?;
-        let parameters = bearer
-            .params
-            .iter()
-            .map(|(name, value)| (name.to_ascii_lowercase(), value.to_unescaped()));
+        let lines = reply.headers.get_all("www-authenticate").iter();
+        let lines = Vec::from_iter(lines.filter_map(|line| line.to_str().ok())).join(", ");
+        let mut words = WORD.as_ref()?.captures_iter(&lines);
+        words.find(|word| word[0].eq_ignore_ascii_case("bearer"))?;
+        let parameters = words.map_while(|word| {
+            let value = word.get(2).or(word.get(3))?.as_str();
+            Some((word[1].to_ascii_lowercase(), value.replace('\\', "")))
+        });
         Some(Self(parameters.collect()))
     }
 

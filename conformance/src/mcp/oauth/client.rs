@@ -1,4 +1,4 @@
-//! An OAuth client: its registration, and its requests for tokens.
+//! An OAuth client, and its requests for tokens.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -17,18 +17,13 @@ use serde_json::json;
 
 use url::{Url, form_urlencoded};
 
-use super::documents::lists;
 use super::provider::OFFLINE_ACCESS;
 use super::steps::{self, note};
-use super::{Provider, settings, shapes};
+use super::{settings, shapes};
 use crate::engine::Target;
 
 use crate::model::{Outcome, Stop};
 use crate::transport::{Repeat, Reply, Request};
-
-const IN_THE_BODY: &str = "client_secret_post";
-const IN_A_HEADER: &str = "client_secret_basic";
-const METHODS: &str = "token_endpoint_auth_methods_supported";
 
 pub(crate) type Form = BTreeMap<String, String>;
 
@@ -37,10 +32,10 @@ pub(crate) type Form = BTreeMap<String, String>;
 pub(crate) struct Client {
     pub(crate) id: String,
     pub(crate) secret: Option<String>,
-    sends_secret_in_body: bool,
-    pub(crate) resource: String,
-    token_endpoint: Url,
-    revocation_endpoint: Option<Url>,
+    pub(super) sends_secret_in_body: bool,
+    pub(crate) resource: Option<String>,
+    pub(super) token_endpoint: Url,
+    pub(super) revocation_endpoint: Option<Url>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -65,9 +60,9 @@ impl Tokens {
 /// An authorization code, with all that redeeming it takes.
 #[derive(Clone)]
 pub(crate) struct Code {
-    pub(super) code: String,
+    pub(crate) code: String,
     pub(super) verifier: String,
-    pub(super) redirect_uri: Url,
+    pub(crate) redirect_uri: Url,
 }
 
 impl Code {
@@ -119,106 +114,6 @@ impl TokenReply {
 }
 
 impl Client {
-    /// The one that the user named, or else a new one.
-    pub(crate) async fn for_the_run(
-        target: &Target,
-        provider: &Provider,
-        redirect: Option<&Url>,
-    ) -> Outcome<Self> {
-        let settings = settings(target)?;
-        match (&settings.client_id, redirect) {
-            (Some(id), _) => {
-                let is_in_the_body = lists(&provider.metadata, METHODS, IN_THE_BODY)
-                    && !lists(&provider.metadata, METHODS, IN_A_HEADER);
-                Self::new(
-                    target,
-                    provider,
-                    id,
-                    settings.client_secret.as_ref().map(|it| it.expose()),
-                    is_in_the_body,
-                )
-            }
-            (None, Some(redirect)) if provider.offers("registration_endpoint") => {
-                Self::register(target, provider, redirect).await
-            }
-            (None, _) => Err(Stop::inconclusive(
-                "the authorization server does not let clients register themselves. Put a client's id, or the URL of its metadata, in MCP_CLIENT_ID, and any secret in MCP_CLIENT_SECRET",
-            )),
-        }
-    }
-
-    pub(crate) async fn register(
-        target: &Target,
-        provider: &Provider,
-        redirect: &Url,
-    ) -> Outcome<Self> {
-        let metadata = &provider.metadata;
-        let is_offered = |member, item| metadata[member].is_null() || lists(metadata, member, item);
-        let method = ["none", IN_THE_BODY]
-            .into_iter()
-            .find(|method| is_offered(METHODS, method))
-            .unwrap_or(IN_A_HEADER);
-        let refresh =
-            is_offered("grant_types_supported", "refresh_token").then_some("refresh_token");
-        let mut description = json!({
-            "client_name": "mcp-conform", "application_type": "native", "redirect_uris": [redirect],
-            "grant_types": Vec::from_iter(["authorization_code"].into_iter().chain(refresh)),
-            "response_types": ["code"], "token_endpoint_auth_method": method,
-        });
-        if let Some(scope) = &provider.scope {
-            description["scope"] = json!(scope);
-        }
-        let request = Request::post(provider.endpoint(target, "registration_endpoint")?);
-        let reply = post(target, request.json(description).remark("a new client")).await?;
-        let answer = reply.json();
-        let Some(id) = answer["client_id"].as_str().filter(|_| reply.is_success()) else {
-            let stop = Stop::violation(
-                "the answer to the registration",
-                "a `client_id`",
-                reply.summary(),
-            );
-            // A server may keep registration to the clients that it knows, such as Claude's.
-            let is_by_policy =
-                matches!(reply.status, 401 | 403) || answer["error"] == "invalid_redirect_uri";
-            return Err(match is_by_policy {
-                true => Stop::inconclusive(format!(
-                    "the authorization server will not register this client ({}). Try --redirect-uri http://localhost:8976/callback, or put a client's id in MCP_CLIENT_ID",
-                    reply.summary()
-                )),
-                false => stop,
-            });
-        };
-        note(
-            target,
-            steps::REGISTRATION_SHAPE,
-            shapes::of_a_registration(answer),
-        );
-        let method = answer["token_endpoint_auth_method"]
-            .as_str()
-            .unwrap_or(method);
-        let secret = answer["client_secret"]
-            .as_str()
-            .filter(|secret| method != "none" && !secret.is_empty());
-        Self::new(target, provider, id, secret, method == IN_THE_BODY)
-    }
-
-    fn new(
-        target: &Target,
-        provider: &Provider,
-        id: &str,
-        secret: Option<&str>,
-        sends_secret_in_body: bool,
-    ) -> Outcome<Self> {
-        Ok(Self {
-            id: id.to_owned(),
-            secret: secret.map(str::to_owned),
-            sends_secret_in_body,
-            resource: provider.resource.clone(),
-            token_endpoint: provider.endpoint(target, "token_endpoint")?,
-            revocation_endpoint: provider.endpoint(target, "revocation_endpoint").ok(),
-        })
-    }
-
     pub(crate) async fn ask(
         &self,
         target: &Target,
@@ -248,7 +143,9 @@ impl Client {
         let (seen, change, sent_at) = (&RefCell::new(None), &change, Timestamp::now());
         let http = |honest: HttpRequest| async move {
             let mut form: Form = form_urlencoded::parse(honest.body()).into_owned().collect();
-            form.insert("resource".into(), self.resource.clone());
+            form.extend(self.resource.clone().map(|it| ("resource".into(), it)));
+            let audience = settings(target).ok().and_then(|it| it.audience.clone());
+            form.extend(audience.map(|it| ("audience".into(), it)));
             change(&mut form);
             let mut request = form_request(&self.token_endpoint, &form)
                 .remark(form.get("grant_type").map_or("", String::as_str));
@@ -383,9 +280,10 @@ fn as_clients_read_it(reply: &Reply) -> HttpResponse {
 }
 
 /// The scrubber learns each secret in the answer.
-async fn post(target: &Target, request: Request) -> Outcome<Reply> {
+pub(super) async fn post(target: &Target, request: Request) -> Outcome<Reply> {
     let request = Request {
         is_confidential: true,
+        follows_redirects: true,
         repeat: Repeat::UnlessSpent,
         ..request.header("accept", "application/json")
     };

@@ -34,6 +34,10 @@ impl Document {
         self.has_any(SERVER_MEMBERS)
     }
 
+    pub(crate) fn is_openid(&self) -> bool {
+        self.url.path().contains(OPENID_METADATA)
+    }
+
     pub(crate) fn json(&self) -> Option<&Value> {
         Some(self.reply.json()).filter(|json| self.reply.status == 200 && json.is_object())
     }
@@ -115,7 +119,10 @@ async fn fetch(target: &Target, url: Url) -> Outcome<Document> {
         is_allowed,
         "metadata is fetched only over HTTPS from a named host, or from loopback for a target there",
     )?;
-    let request = Request::get(url.clone()).header("accept", "application/json");
+    let request = Request {
+        follows_redirects: true,
+        ..Request::get(url.clone()).header("accept", "application/json")
+    };
     let reply = match target.send(request.listen_for(Duration::ZERO)).await {
         // Another party's host, which this network may not be allowed to reach.
         Err(_) if url.origin() != target.config().url.origin() => Reply::silent(),

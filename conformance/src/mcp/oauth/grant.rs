@@ -6,16 +6,16 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::documents::is_only_for_machines;
-use super::saved::Grant;
-use super::steps::{self, step};
+use super::saved::{Grant, Registration};
+use super::steps::{self, note, step};
 use super::{
-    Authorization, Client, Code, Credential, FirstAnswer, Listener, Provider, Tokens,
-    ask_for_consent, settings,
+    Authorization, Client, Code, Credential, FirstAnswer, Listener, PROMISED_ISSUER, Provider,
+    Tokens, ask_for_consent, settings,
 };
-use crate::config::GrantType;
+use crate::config::{GrantType, SignIn};
 use crate::engine::{Run, Target};
 use crate::history::Asker;
-use crate::model::{Outcome, Stop};
+use crate::model::{Except, Outcome, Stop};
 
 /// A store of tokens may need a moment to show a new one.
 const PAUSES: [Duration; 3] = [
@@ -34,24 +34,20 @@ pub(super) async fn new_grant(run: &Rc<Run>) -> Outcome<Grant> {
                 "the server offers only client credentials. Pass --grant client-credentials",
             ));
         }
-        GrantType::AuthorizationCode => {
-            let listener = Listener::bind(settings.redirect_uri.as_ref()).await?;
-            let client = step(run, steps::REGISTRATION, async |target| {
-                Client::for_the_run(target, &provider, Some(&listener.uri)).await
-            })
-            .await?;
-            let code = step(run, steps::AUTHORIZATION, async |target| {
-                authorize(target, &provider, &client, &listener).await
-            })
-            .await?;
-            redeem(run, client, Credential::Code(&code)).await?
-        }
+        GrantType::AuthorizationCode => match with_the_kept_client(&target, &provider).await {
+            Some(grant) => grant?,
+            None => with_a_new_client(run, &provider, settings).await?,
+        },
         GrantType::ClientCredentials => {
             let client = step(run, steps::REGISTRATION, async |target| {
                 Client::for_the_run(target, &provider, None).await
             })
             .await?;
-            redeem(run, client, Credential::Own(provider.scope.as_deref())).await?
+            let own = Credential::Own(provider.scope.as_deref());
+            step(run, steps::TOKEN, async |target| {
+                redeem(target, client, own).await
+            })
+            .await?
         }
     };
     step(run, steps::FIRST_USE, async |target| {
@@ -60,6 +56,83 @@ pub(super) async fn new_grant(run: &Rc<Run>) -> Outcome<Grant> {
     .await?;
 
     Ok(grant)
+}
+
+async fn with_a_new_client(
+    run: &Rc<Run>,
+    provider: &Provider,
+    settings: &SignIn,
+) -> Outcome<Grant> {
+    let listener = Listener::bind(settings.redirect_uri.as_ref()).await?;
+    let deletions = run.at_the_end.borrow().len();
+    let register =
+        async |target: &Target| Client::for_the_run(target, provider, Some(&listener.uri)).await;
+    let client = step(run, steps::REGISTRATION, register).await?;
+    // A flawed answer has to be seen by the next run too.
+    let shapes = run
+        .history()
+        .observations
+        .of((steps::REGISTRATION_SHAPE, None));
+    if shapes.first().is_some_and(|it| it.outcome.is_ok())
+        && run.at_the_end.borrow().len() == deletions
+    {
+        let (redirect_uri, scope) = (listener.uri.clone(), provider.scope.clone());
+        Registration {
+            client: client.clone(),
+            redirect_uri,
+            scope,
+        }
+        .keep(run);
+    }
+    let code = step(run, steps::AUTHORIZATION, async |target| {
+        authorize(target, provider, &client, &listener).await
+    })
+    .await?;
+    step(run, steps::TOKEN, async |target| {
+        redeem(target, client.clone(), Credential::Code(&code)).await
+    })
+    .await
+}
+
+/// Providers cap their clients, so one that cannot be deleted is used again. `None` if there is
+/// none, or if the server may have forgotten it, which is no fault.
+async fn with_the_kept_client(target: &Target, provider: &Provider) -> Option<Outcome<Grant>> {
+    let (run, settings) = (&target.run, settings(target).ok()?);
+    let Registration {
+        client,
+        redirect_uri,
+        scope,
+    } = Registration::load(run)?;
+    let is_the_same = settings.client_id.is_none()
+        && (&scope, &client.resource) == (&provider.scope, &provider.resource)
+        && provider
+            .endpoint(target, "token_endpoint")
+            .is_ok_and(|it| it == client.token_endpoint)
+        && settings
+            .redirect_uri
+            .as_ref()
+            .is_none_or(|it| *it == redirect_uri);
+    let listener = Listener::bind(Some(is_the_same.then_some(&redirect_uri)?))
+        .await
+        .ok()?;
+    let request = Authorization::new(target, provider, &client, &listener.uri).ok()?;
+    if let FirstAnswer::Refuses {
+        status: 400 | 404 | 422 | 500,
+        ..
+    } = request.first_answer(target, "the kept client").await.ok()?
+    {
+        return None;
+    }
+    let code = match authorize(target, provider, &client, &listener).await {
+        // Whoever refused, or was not there, is not asked a second time.
+        Err(stop @ Stop::Inconclusive(_)) if !settings.is_automatic() => return Some(Err(stop)),
+        code => code.ok()?,
+    };
+    let grant = redeem(target, client, Credential::Code(&code)).await.ok()?;
+    for id in [steps::AUTHORIZATION, steps::TOKEN] {
+        note(target, id, Ok(()));
+    }
+    Some(Ok(grant))
 }
 
 async fn authorize(
@@ -74,7 +147,18 @@ async fn authorize(
         .as_ref()
         .is_ok_and(|redirect| redirect.get("code").is_some());
     let result = match answer {
-        Ok(redirect) => authorization.accept(&redirect, provider),
+        Ok(redirect) => {
+            if has_a_code && provider.promises_the_issuer() && redirect.get("iss").is_none() {
+                // Older clients go on, and so does the harness.
+                let missing = Stop::violation("`iss` in the redirect", "the issuer", "nothing");
+                note(
+                    target,
+                    steps::AUTHORIZATION,
+                    Err(missing).under(PROMISED_ISSUER),
+                );
+            }
+            authorization.accept(&redirect, provider)
+        }
         // A login wall answers 401 or 403 to anyone without a cookie.
         Err(why) => Err(
             match authorization.first_answer(target, "with no cookie").await? {
@@ -94,37 +178,37 @@ async fn authorize(
     })
 }
 
-async fn redeem(run: &Rc<Run>, client: Client, credential: Credential<'_>) -> Outcome<Grant> {
-    let ask = async |target: &Target| {
-        let answer = client.ask(target, credential).await?;
-        let error = answer.reply.json()["error"].as_str().unwrap_or_default();
-        let blames_the_client = answer.reply.status == 401
-            || [
-                "invalid_client",
-                "unauthorized_client",
-                "unsupported_grant_type",
-                "invalid_scope",
-            ]
-            .contains(&error);
-        answer.tokens().map_err(|stop| {
-            if blames_the_client && is_chosen_by_the_user(target) {
-                doubting_the_settings(&stop)
-            } else {
-                stop
-            }
-        })
-    };
-    let tokens = step(run, steps::TOKEN, ask).await?;
-    Ok(Grant { client, tokens })
+async fn redeem(target: &Target, client: Client, credential: Credential<'_>) -> Outcome<Grant> {
+    let answer = client.ask(target, credential).await?;
+    let error = answer.reply.json()["error"].as_str().unwrap_or_default();
+    let of_the_client = [
+        "invalid_client",
+        "unauthorized_client",
+        "unsupported_grant_type",
+        "invalid_scope",
+        "invalid_target",
+        "access_denied",
+    ];
+    let blames_the_client = answer.reply.status == 401 || of_the_client.contains(&error);
+    match answer.tokens() {
+        Err(stop) if blames_the_client && is_chosen_by_the_user(target) => {
+            Err(doubting_the_settings(&stop))
+        }
+        tokens => Ok(Grant {
+            client,
+            tokens: tokens?,
+        }),
+    }
 }
 
 fn is_chosen_by_the_user(target: &Target) -> bool {
-    settings(target).is_ok_and(|it| it.client_id.is_some() || it.scope.is_some())
+    settings(target)
+        .is_ok_and(|it| it.client_id.is_some() || it.scope.is_some() || it.audience.is_some())
 }
 
 fn doubting_the_settings(stop: &Stop) -> Stop {
     Stop::inconclusive(format!(
-        "{}. Check MCP_CLIENT_ID, MCP_CLIENT_SECRET, --scope and --redirect-uri",
+        "{}. Check MCP_CLIENT_ID, MCP_CLIENT_SECRET, --scope and --redirect-uri. Some providers, such as Auth0, also need --audience",
         stop.reason()
     ))
 }

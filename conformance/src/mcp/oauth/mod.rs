@@ -7,12 +7,15 @@ mod consent;
 pub(crate) mod documents;
 mod grant;
 mod provider;
+mod registration;
 pub(crate) mod saved;
 mod shapes;
 mod sign_in;
 mod steps;
 
-pub(crate) use self::authorization::{Authorization, FirstAnswer, Listener, Redirect};
+pub(crate) use self::authorization::{
+    Authorization, FirstAnswer, Listener, PROMISED_ISSUER, Redirect,
+};
 pub(crate) use self::challenge::Challenge;
 pub(crate) use self::client::{Client, Code, Credential, Form, TokenReply, Tokens};
 pub(crate) use self::consent::ask_for_consent;

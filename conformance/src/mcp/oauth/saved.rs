@@ -1,4 +1,4 @@
-//! The grants that `login` keeps, one file for each endpoint.
+//! The grant that `login` keeps for an endpoint, and the registration that other runs keep.
 
 use std::fs::DirBuilder;
 use std::io::{self, Write};
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
+use url::Url;
 
 use super::{Client, Tokens};
 use crate::config::{Config, UserFile, sha256};
@@ -21,11 +22,48 @@ pub(crate) struct Grant {
     pub(crate) tokens: Tokens,
 }
 
+/// A client that registered itself, and the settings with which it did.
 #[derive(Serialize, Deserialize)]
-struct Saved {
+pub(super) struct Registration {
+    pub(super) client: Client,
+    pub(super) redirect_uri: Url,
+    pub(super) scope: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved<T> {
     version: u32,
     #[serde(flatten)]
-    grant: Grant,
+    content: T,
+}
+
+impl Registration {
+    fn path(run: &Run) -> Option<PathBuf> {
+        Some(path(&run.config)?.with_extension("client.json"))
+    }
+
+    /// One that cannot be read is as good as none, since another can be made.
+    pub(super) fn load(run: &Run) -> Option<Self> {
+        let saved: Saved<Self> = UserFile::read(&Self::path(run)?).ok()?.json().ok()?;
+        saved
+            .content
+            .client
+            .secret
+            .iter()
+            .for_each(|secret| run.scrubber.learn(secret));
+        (saved.version == VERSION).then_some(saved.content)
+    }
+
+    pub(super) fn keep(&self, run: &Run) {
+        if let Some(path) = Self::path(run)
+            && let Err(error) = store(&path, self)
+        {
+            run.note(format!(
+                "The client could not be kept in {}: {error}.",
+                path.display()
+            ));
+        }
+    }
 }
 
 /// `None` if this run keeps no grants.
@@ -40,16 +78,17 @@ pub(crate) fn load(run: &Run) -> Outcome<Option<Grant>> {
     };
     // The parser's message could quote a token.
     let saved = UserFile::read(&path)
-        .and_then(|file| file.json::<Saved>())
+        .and_then(|file| file.json::<Saved<Grant>>())
         .ok();
-    let Saved { grant, .. } = saved
-        .filter(|saved| saved.version == VERSION)
-        .ok_or_else(|| {
-            Stop::inconclusive(format!(
-                "{} is not a grant that this program can read. Use `login` again",
-                path.display()
-            ))
-        })?;
+    let Saved { content: grant, .. } =
+        saved
+            .filter(|saved| saved.version == VERSION)
+            .ok_or_else(|| {
+                Stop::inconclusive(format!(
+                    "{} is not a grant that this program can read. Use `login` again",
+                    path.display()
+                ))
+            })?;
     let secrets = [&grant.tokens.access]
         .into_iter()
         .chain(&grant.tokens.refresh)
@@ -58,7 +97,7 @@ pub(crate) fn load(run: &Run) -> Outcome<Option<Grant>> {
     Ok(Some(grant))
 }
 
-pub(crate) fn store(path: &Path, grant: &Grant) -> io::Result<()> {
+pub(crate) fn store(path: &Path, content: &impl Serialize) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
@@ -68,7 +107,7 @@ pub(crate) fn store(path: &Path, grant: &Grant) -> io::Result<()> {
     let mut file = NamedTempFile::new_in(folder)?;
     file.write_all(&serde_json::to_vec_pretty(&Saved {
         version: VERSION,
-        grant: grant.clone(),
+        content,
     })?)?;
     file.persist(path)?;
     Ok(())

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::config::contract::MARKER;
 use crate::engine::Target;
-use crate::mcp::ToolAnswer;
+use crate::mcp::{Feature, ToolAnswer};
 use crate::model::{Outcome, Prerequisite, Stop, expect};
 use crate::secret::Token;
 use crate::suites::checks::{Call, Caller, Log};
@@ -134,4 +134,16 @@ pub(super) fn kv_operations(reply: &Reply) -> Outcome<u64> {
     count.ok_or_else(|| {
         Stop::skip("needs a test build that counts KV operations in x-kv-operations")
     })
+}
+
+/// The names that `tools/list` gives a token. With no token at all, the reader has none.
+pub(super) async fn listed_tools(target: &Target, token: Token) -> Outcome<Vec<String>> {
+    let is_main = token == target.config().main_token();
+    let session = if is_main {
+        target.session().await?
+    } else {
+        target.session_as(token).await?
+    };
+    let listing = session.list_even_if_undeclared(Feature::Tools).await?;
+    Ok(listing.names().map(str::to_owned).collect())
 }

@@ -12,9 +12,9 @@ mod tools;
 mod unknown_section;
 mod validation;
 
-use self::calls::{JOURNAL_TOOLS, PREFIX, READ_TOOLS};
+use self::calls::{JOURNAL_TOOLS, PREFIX, READ_TOOLS, listed_tools};
 use crate::engine::{Case, Runs, Suite, Target};
-use crate::mcp::Feature;
+
 use crate::model::{Outcome, Stop};
 use crate::secret::Token;
 
@@ -82,16 +82,4 @@ async fn is_a_kernel(target: &Target) -> Outcome {
     } else {
         Stop::skip(reason)
     })
-}
-
-/// The names that `tools/list` gives a token. With no token at all, the reader has none.
-async fn listed_tools(target: &Target, token: Token) -> Outcome<Vec<String>> {
-    let is_main = token == target.config().main_token();
-    let session = if is_main {
-        target.session().await?
-    } else {
-        target.session_as(token).await?
-    };
-    let listing = session.list_even_if_undeclared(Feature::Tools).await?;
-    Ok(listing.names().map(str::to_owned).collect())
 }

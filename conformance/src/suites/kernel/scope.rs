@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::calls::{
     Appended, GET_CONTEXT, GET_META, JOURNAL_TOOLS, LIST_SECTIONS, PREFIX, READ_TOOLS, READER,
-    WRITER, expect_no_kv_operation, journal, kv_operations, read,
+    WRITER, expect_no_kv_operation, journal, kv_operations, listed_tools, read,
 };
-use super::listed_tools;
+
 use super::served::Served;
 use crate::engine::Target;
 use crate::model::{Outcome, Prerequisite, Stop, expect_eq};

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 use ulid::Ulid;
 
-use super::calls::{JOURNAL_TOOLS, READ_TOOLS, array, journal, string};
-use super::listed_tools;
+use super::calls::{JOURNAL_TOOLS, READ_TOOLS, array, journal, listed_tools, string};
+
 use super::served::{Served, once_settled};
 use crate::engine::Target;
 use crate::model::{Outcome, Prerequisite, Stop, expect, expect_eq};

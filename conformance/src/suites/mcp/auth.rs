@@ -8,6 +8,7 @@ use serde_json::json;
 use super::forgeries::Forgery;
 use super::gate::{Gate, first_refusal, refusal, without_token};
 use super::matrix::{Cell, Row, rows};
+use super::oauth_documents::offers_a_sign_in;
 use super::probe::{ordinary, send_handshake};
 use crate::engine::Target;
 use crate::mcp::oauth::Challenge;
@@ -46,6 +47,14 @@ const LET_IN: Exception = Exception::new(
     )
     .at_first_sight(),
 );
+const SIGN_IN_AT_A_CALL: Exception = Exception::new(
+    "the server publishes OAuth metadata, and asks for a token at a tool call",
+    risk(
+        &[],
+        "Anyone can see this much before they sign in.",
+        "If that is meant, pass --allow-anonymous. Otherwise check the token on every request.",
+    ),
+);
 const AMONG_OTHERS: Exception = LET_IN.reported_by("mcp/auth/every-request");
 const REFUSED_IN_THE_BODY: Exception = Exception::new(
     "the server refuses the request, but under a success status",
@@ -62,7 +71,8 @@ cases! { Reads:
         advice "FIELD-12": "A server that wants a token for some requests wants it for `tools/list` too, unless --allow-anonymous says otherwise.", http(),
         hurts(harm(
             "Anyone can list the tools, with their descriptions and schemas.",
-            "Check the token on every request. If the list is meant to be public, pass --allow-anonymous.").at_first_sight());
+            "Check the token on every request. If the list is meant to be public, pass --allow-anonymous.").at_first_sight()),
+        except(&[SIGN_IN_AT_A_CALL]);
     "mcp/auth/challenge" => challenge,
         must "AUTH-03": "A 401 has a `WWW-Authenticate` challenge. Without it, clients offer no sign-in.", http(),
         hurts(risk(&[Client::ClaudeAi],
@@ -91,7 +101,7 @@ cases! { Reads:
     "mcp/auth/every-request" => every_request,
         must "AUTH-01": "Every method needs the token. A session id does not stand in for it.", http(),
         hurts(NOT_401),
-        except(&[LET_IN]);
+        except(&[LET_IN, SIGN_IN_AT_A_CALL]);
     "mcp/auth/get-needs-token" => needs_a_token("GET"),
         must "AUTH-01" on LEGACY: "A server that needs a token opens no GET stream without one.", http(),
         hurts(harm(
@@ -195,15 +205,13 @@ async fn no_token(target: &Target) -> Outcome {
 }
 
 async fn anonymous_listing(target: &Target) -> Outcome {
-    target.quietly(async |target| refusal(target).await).await?;
+    let (gate, _) = target.quietly(async |target| refusal(target).await).await?;
     skip_if_meant_to_be_open(target)?;
     target.session().await?.require("tools")?;
-    expect(
-        !lists_anonymously(target).await?,
-        "tools/list with no token",
-        "401",
-        "a result",
-    )
+    let is_open = lists_anonymously(target).await?;
+    let is_lazy = is_open && gate != Gate::Handshake && offers_a_sign_in(target).await;
+    expect(!is_open, "tools/list with no token", "401", "a result")
+        .under_if(is_lazy, SIGN_IN_AT_A_CALL)
 }
 
 /// The matrix, for the cases about a missing token.
@@ -237,7 +245,7 @@ async fn every_request(target: &Target) -> Outcome {
             .any(|row| row.name == name && row.no_token.is_served)
     };
     // Another case reports a server that shows anyone what it has.
-    let shows_its_lists = gate == Gate::Later && is_open("tools/list");
+    let shows_its_lists = gate != Gate::Handshake && is_open("tools/list");
     let judged = || {
         rows.iter()
             .filter(|row| !(shows_its_lists && row.name.ends_with("/list")))
@@ -246,9 +254,14 @@ async fn every_request(target: &Target) -> Outcome {
     let is_wider =
         judged().any(|row| row.no_token.is_served && !["GET", "DELETE"].contains(&&*row.name));
     // An ordinary client has no way past a guarded handshake, so a hole behind it is never meant.
-    let is_meant = target.config().allow_anonymous && gate == Gate::Later;
+    let is_meant = target.config().allow_anonymous && gate != Gate::Handshake;
     if is_wider && !is_meant {
-        return expect_none_served(target, judged(), "no token", |row| &row.no_token).under(LET_IN);
+        let guards_calls =
+            !judged().any(|row| row.no_token.is_served && row.name.starts_with("tools/call"));
+        let is_lazy = gate != Gate::Handshake && guards_calls && offers_a_sign_in(target).await;
+        let exception = if is_lazy { SIGN_IN_AT_A_CALL } else { LET_IN };
+        return expect_none_served(target, judged(), "no token", |row| &row.no_token)
+            .under(exception);
     }
     let (_, first) = target.quietly(async |target| refusal(target).await).await?;
     skip_unless(
@@ -408,7 +421,7 @@ async fn scheme_any_case(target: &Target) -> Outcome {
             }
         })
         .await?;
-    if gate.refused(&reply) && gate == Gate::Later {
+    if gate.refused(&reply) && gate != Gate::Handshake {
         let as_usual = gate.send(target, |request| request).await?;
         skip_unless(
             !gate.refused(&as_usual),

@@ -6,6 +6,7 @@ use super::probe::{no_such_tool, ordinary};
 use crate::engine::Target;
 use crate::model::{Outcome, Stop, skip_unless};
 use crate::secret::Token;
+use crate::suites::contract::known_reads;
 use crate::transport::{Reply, Request};
 
 /// The kinds of request that a server may ask a token for. Discovery and listing may be public.
@@ -14,6 +15,8 @@ pub(crate) enum Gate {
     Handshake,
     /// A call to a tool that does not exist, or the ordinary request if there are no tools.
     Later,
+    /// A call to a tool that the harness may call, for a server that guards its tools one by one.
+    Tool,
 }
 
 impl Gate {
@@ -39,7 +42,9 @@ impl Gate {
                 .await;
         }
         let session = target.shared_session(token).await?;
-        let request = if session.declares("tools") {
+        let request = if let Some(call) = known_reads(target).pop().filter(|_| self == Self::Tool) {
+            session.tool_request(&call.tool, call.arguments).await
+        } else if session.declares("tools") {
             no_such_tool(&session)
         } else {
             ordinary(&session)
@@ -55,7 +60,9 @@ impl Gate {
         reply: &Reply,
     ) -> Outcome<bool> {
         if self == Self::Handshake || reply.error().is_none() || self.refused(reply) {
-            return Ok(reply.result().is_ok());
+            return Ok(reply
+                .result()
+                .is_ok_and(|it| self != Self::Tool || it["isError"] != true));
         }
         // The call fails anyway, so what counts is whether it fails as it does with the token.
         let as_usual = self.send_as(target, token, |request| request).await?;
@@ -67,7 +74,7 @@ impl Gate {
         match self {
             Self::Handshake => reply.result().is_err(),
             // The call fails anyway, and its error may travel under any other status.
-            Self::Later => matches!(reply.status, 300..=399 | 401 | 403),
+            Self::Later | Self::Tool => matches!(reply.status, 300..=399 | 401 | 403),
         }
     }
 }
@@ -84,7 +91,8 @@ pub(super) async fn first_refusal(target: &Target) -> Outcome<Rc<Option<(Gate, R
         "no token was given",
     )?;
     let find = async |target: &Target| {
-        for gate in [Gate::Handshake, Gate::Later] {
+        let tool = (!known_reads(target).is_empty()).then_some(Gate::Tool);
+        for gate in [Gate::Handshake, Gate::Later].into_iter().chain(tool) {
             let reply = gate.send(target, without_token).await?;
             if gate.refused(&reply) {
                 return Ok(Some((gate, reply)));

@@ -20,7 +20,7 @@ use super::probe::{FEATURES, control, with_fixed_ids};
 use crate::engine::Target;
 use crate::mcp::Feature;
 use crate::model::{Consequence, Outcome, Stop, breaks, skip_unless};
-use crate::transport::{Ending, Reply, Request, SessionId, Transport, Trouble, new_pool};
+use crate::transport::{Ending, Reply, Request, SessionId, Transport, Trouble, pool_for_a_client};
 
 /// The client parses without the harness's limits, so it is kept to small listings.
 const MAX_LISTING_BYTES: usize = 1 << 20;
@@ -120,8 +120,7 @@ impl Transport for Visitor<'_> {
         Box::pin(async {
             let config = self.target.config();
             // Room for indentation and escapes, but not for a different answer altogether.
-            let http =
-                WatchedHttp::new(new_pool(&config.url, config)?, 4 * self.bytes + (256 << 10));
+            let http = WatchedHttp::new(pool_for_a_client(config)?, 4 * self.bytes + (256 << 10));
             let outcome = visit(self.target, &self.features, http.clone()).await;
             // A failure to connect may be passing trouble, so all the cases that met it are repeated.
             let ending = if outcome.is_ok() {

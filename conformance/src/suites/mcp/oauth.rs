@@ -4,7 +4,9 @@ use serde_json::Value;
 use url::{Position, Url};
 
 use super::gate::refusal;
-use super::oauth_documents::{authorization_server, has_openid_metadata, offer};
+use super::oauth_documents::{
+    authorization_server, has_metadata_on_its_origin, has_openid_metadata, offer,
+};
 use crate::config::is_loopback;
 use crate::engine::Target;
 use crate::mcp::oauth::Challenge;
@@ -33,8 +35,30 @@ const ONLY_ANNOUNCED: Exception = Exception::new(
         "Serve `/.well-known/oauth-protected-resource`, and name it in the challenge.",
     ),
 );
-const BARE_ORIGIN: Exception = Exception::new(
-    "`resource` is the bare origin",
+const ON_THE_ORIGIN: Exception = Exception::new(
+    "the document is missing, but the origin has an authorization server's metadata",
+    ONLY_ANNOUNCED.consequence,
+);
+const SLASH_ONLY_IN_THE_LIST: Exception = Exception::new(
+    "only the resource metadata has a slash at the end",
+    risk(
+        &[Client::ClaudeCode, Client::Copilot],
+        "Strict clients refuse the authorization server.",
+        "Use the same string in both documents, to the last slash.",
+    )
+    .reported("https://github.com/metatool-ai/metamcp/pull/361"),
+);
+const NO_METHODS: Exception = Exception::new(
+    "the member is missing",
+    risk(
+        &[Client::Openai, Client::Cursor],
+        "Some clients refuse the authorization server.",
+        "Add `\"code_challenge_methods_supported\": [\"S256\"]`.",
+    )
+    .reported("https://github.com/forcedotcom/mcp-hosted/issues/47"),
+);
+const PREFIX: Exception = Exception::new(
+    "`resource` is the bare origin, or another start of the endpoint's path",
     risk(
         &[Client::Vscode],
         "A strict client finds that the metadata is for another resource, and does not sign in.",
@@ -42,7 +66,7 @@ const BARE_ORIGIN: Exception = Exception::new(
     )
     .reported("https://github.com/modelcontextprotocol/python-sdk/issues/1264"),
 )
-.only_warns("MCP allows the bare origin.");
+.only_warns("MCP allows the bare origin, and the official clients take any start of the path.");
 const PUBLIC_URL: Exception = Exception::new(
     "`resource` is on another origin while the target is on loopback",
     NOBODY,
@@ -82,7 +106,7 @@ cases! { Reads:
             "Clients cannot find out where to sign in.",
             "Serve the metadata at the URL that the challenge names.")
             .reported("https://github.com/jimprosser/obsidian-web-mcp/pull/13")),
-        except(&[UNREACHABLE, ONLY_ANNOUNCED]);
+        except(&[UNREACHABLE, ONLY_ANNOUNCED, ON_THE_ORIGIN]);
     "mcp/oauth/resource-metadata" => resource_metadata,
         must "AUTH-08" on SINCE_06: "The resource metadata is JSON that names the resource and at least one authorization server.", http(),
         hurts(risk(&[],
@@ -95,7 +119,7 @@ cases! { Reads:
             "Clients find that the metadata is for another resource, and do not sign in.",
             "Put the endpoint's public URL in `resource`, to the last slash.")
             .reported("https://github.com/mesh/mesh-mcp/issues/20")),
-        except(&[BARE_ORIGIN, PUBLIC_URL]);
+        except(&[PREFIX, PUBLIC_URL]);
     "mcp/oauth/server-metadata-on-origin" => server_metadata_on_origin,
         should "AUTH-14" on ONLY_03: "The authorization server's metadata is on the endpoint's own origin.", http(), hurts(NOBODY);
     "mcp/oauth/server-metadata-found" => server_metadata_found,
@@ -107,21 +131,26 @@ cases! { Reads:
         except(&[UNREACHABLE, OPENID_ONLY]);
     "mcp/oauth/issuer" => issuer,
         must "AUTH-16" on SINCE_06: "`issuer` is the very string that the resource metadata gave.", http(),
-        hurts(risk(&[Client::ClaudeCode, Client::Copilot],
-            "Strict clients refuse the authorization server.",
-            "Use the same string in both documents, to the last slash.")
-            .reported("https://github.com/metatool-ai/metamcp/pull/361"));
+        hurts(breaks(
+            "Clients on the TypeScript SDK 2 refuse the authorization server.",
+            "Use the same string in both documents, to the last slash.").tested_by_signing_in()),
+        except(&[SLASH_ONLY_IN_THE_LIST]);
+    "mcp/oauth/openid-metadata" => openid_metadata,
+        must "AUTH-16" on SINCE_06: "Where only OpenID metadata is offered, it has the members that OpenID requires.", http(),
+        hurts(breaks(
+            "Clients on the TypeScript SDK refuse the document, and cannot sign in.",
+            "Add the member, or serve `/.well-known/oauth-authorization-server` too.").tested_by_signing_in());
     "mcp/oauth/code-flow" => with_server_metadata(code_flow),
         must "AUTH-16" on SINCE_06: "The authorization server has both endpoints and the response type of the code flow.", http(),
-        hurts(risk(&[],
+        hurts(breaks(
             "No person can sign in; only clients with credentials of their own can.",
-            "List both endpoints, and `code` among the response types."));
-    "mcp/oauth/pkce-s256" => with_server_metadata(|metadata| metadata.get("code_challenge_methods_supported").includes("S256")),
+            "List both endpoints, and `code` among the response types.").tested_by_signing_in());
+    "mcp/oauth/pkce-s256" => with_server_metadata(pkce_s256),
         must "AUTH-17" on SINCE_11: "The authorization server lists `S256` for PKCE. Clients stop if it does not.", http(),
-        hurts(risk(&[Client::Openai, Client::Cursor],
-            "Some clients refuse the authorization server.",
-            "Add `\"code_challenge_methods_supported\": [\"S256\"]`.")
-            .reported("https://github.com/forcedotcom/mcp-hosted/issues/47"));
+        hurts(breaks(
+            "Clients on the TypeScript SDK refuse the authorization server.",
+            "Support `S256`, and list it in `code_challenge_methods_supported`.").tested_by_signing_in()),
+        except(&[NO_METHODS]);
     "mcp/oauth/https" => https,
         must "AUTH-19" on SINCE_06: "The authorization server and its endpoints use HTTPS.", http(),
         hurts(harm(
@@ -141,7 +170,7 @@ cases! { Reads:
 fn expect_found(document: &Document) -> Outcome {
     skip_unless(
         !(300..400).contains(&document.reply.status),
-        "the metadata URL redirects, and no redirect is followed",
+        "the metadata URL redirects out of its origin",
     )?;
     let subject = &document.url[..Position::AfterPath];
     if document.reply.ending == Ending::Silent {
@@ -210,7 +239,12 @@ async fn no_offline_access(target: &Target) -> Outcome {
 async fn resource_metadata_found(target: &Target) -> Outcome {
     let skip = match offer(target).await {
         Err(skip @ Stop::Skip(_)) => skip,
-        offer => return expect_found(&offer?.resource),
+        offer => {
+            let resource = &offer?.resource;
+            let is_missing = resource.json().is_none() && resource.reply.ending != Ending::Silent;
+            let is_guessed = is_missing && has_metadata_on_its_origin(target).await;
+            return expect_found(resource).under_if(is_guessed, ON_THE_ORIGIN);
+        }
     };
     let challenge = Challenge::of(
         &target
@@ -226,9 +260,7 @@ async fn resource_metadata_found(target: &Target) -> Outcome {
         return Err(skip);
     }
     let is_announced = challenge.is_some_and(|it| it.speaks_of_oauth())
-        || documents::server_metadata_on_origin(target)
-            .await
-            .is_ok_and(|it| it.describes_a_server());
+        || has_metadata_on_its_origin(target).await;
     Err(match is_announced {
         true => Stop::violation(
             "the resource metadata",
@@ -267,9 +299,12 @@ async fn resource_identifier(target: &Target) -> Outcome {
     {
         return Ok(());
     }
+    let is_a_prefix = exact
+        .strip_prefix(resource)
+        .is_some_and(|rest| resource.ends_with('/') || rest.starts_with('/'));
     let is_elsewhere = Url::parse(resource).is_ok_and(|url| url.origin() != endpoint.origin());
     expect_eq("`metadata.resource`", resource, exact)
-        .under_if(is_origin, BARE_ORIGIN)
+        .under_if(is_origin || is_a_prefix, PREFIX)
         .under_if(is_elsewhere && is_loopback(endpoint), PUBLIC_URL)
 }
 
@@ -298,11 +333,41 @@ async fn server_metadata_found(target: &Target) -> Outcome {
 
 async fn issuer(target: &Target) -> Outcome {
     let (named, document) = &*authorization_server(target).await?;
-    expect_eq(
-        "`metadata.issuer`",
-        metadata(document)?.get("issuer").string()?,
-        named.as_str(),
+    let issuer = metadata(document)?.get("issuer").string()?;
+    expect_eq("`metadata.issuer`", issuer, named.as_str()).under_if(
+        named.strip_suffix('/') == Some(issuer),
+        SLASH_ONLY_IN_THE_LIST,
     )
+}
+
+async fn openid_metadata(target: &Target) -> Outcome {
+    let (issuer, document) = &*authorization_server(target).await?;
+    // Clients look for it whatever revision they go on to speak.
+    let fetched;
+    let document = match (document.describes_a_server(), Url::parse(issuer)) {
+        (false, Ok(issuer)) => {
+            fetched = documents::server_metadata(target, &issuer, true).await?;
+            &fetched
+        }
+        _ => document,
+    };
+    skip_unless(document.is_openid(), "clients do not need OpenID metadata")?;
+    let metadata = metadata(document)?;
+    metadata.get("jwks_uri").string()?;
+    let lists = [
+        "subject_types_supported",
+        "id_token_signing_alg_values_supported",
+    ];
+    lists
+        .iter()
+        .try_for_each(|name| metadata.get(name).each(Field::string))
+}
+
+fn pkce_s256(metadata: &Field<'_>) -> Outcome {
+    let methods = metadata.get("code_challenge_methods_supported");
+    methods
+        .includes("S256")
+        .under_if(!methods.is_set(), NO_METHODS)
 }
 
 async fn with_server_metadata(target: &Target, check: impl Fn(&Field<'_>) -> Outcome) -> Outcome {

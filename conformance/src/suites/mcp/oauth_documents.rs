@@ -7,7 +7,9 @@ use url::Url;
 use super::gate::refusal;
 use crate::engine::Target;
 use crate::mcp::oauth::Challenge;
-use crate::mcp::oauth::documents::{Document, resource_metadata, server_metadata};
+use crate::mcp::oauth::documents::{
+    Document, resource_metadata, server_metadata, server_metadata_on_origin,
+};
 use crate::model::{Outcome, Stop};
 
 /// The signs that a server offers OAuth.
@@ -49,6 +51,20 @@ pub(super) async fn authorization_server(target: &Target) -> Outcome<Rc<(String,
         Ok((issuer, server_metadata(target, &url, tries_openid).await?))
     };
     target.once(find).await
+}
+
+pub(super) async fn has_metadata_on_its_origin(target: &Target) -> bool {
+    let document = server_metadata_on_origin(target).await;
+    document.is_ok_and(|document| document.describes_a_server())
+}
+
+/// Whether a client can find out where to sign in.
+pub(super) async fn offers_a_sign_in(target: &Target) -> bool {
+    let target = &target.unrecorded();
+    offer(target)
+        .await
+        .is_ok_and(|offer| offer.resource.json().is_some())
+        || has_metadata_on_its_origin(target).await
 }
 
 pub(super) async fn has_openid_metadata(target: &Target, issuer: &str) -> bool {

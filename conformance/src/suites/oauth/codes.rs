@@ -2,17 +2,36 @@
 
 use std::rc::Rc;
 
-use super::grants::{Grants, in_turn};
+use futures::future::join_all;
+
+use super::grants::{Grants, admits, in_turn};
 use crate::engine::Target;
-use crate::mcp::oauth::{Code, Credential, Form, TokenReply};
-use crate::model::{Consequence, NOBODY, Outcome, Stop, expect, harm, risk, skip_unless, worst};
+use crate::mcp::oauth::{Code, Credential, Form, TokenReply, settings};
+use crate::model::{
+    Consequence, Except, Exception, NOBODY, Outcome, Stop, expect, harm, risk, skip_unless, worst,
+};
 
 const STOLEN_CODE: Consequence = harm(
     "Whoever sees a code, in a log or on its way to the client, gets the user's tokens.",
     "Keep the challenge with the code, and refuse a verifier that is missing or does not hash to it.",
 );
 
+const IN_A_RACE: Exception = Exception::new(
+    "it works twice only if both requests arrive at once",
+    risk(
+        &[],
+        "Whoever overhears a token request, and is quick, gets tokens beside the client, and nobody notices.",
+        "Delete the code in the same step in which you read it, as with `DELETE ... RETURNING`.",
+    ),
+);
+const RACERS: usize = 4;
+
 cases! { Appends:
+    "oauth/code/not-a-bearer" => in_turn(not_a_bearer),
+        must "AUTH-02": "A code is not accepted as a bearer token.",
+        hurts(harm(
+            "Whoever sees a code, in a log or a browser's history, gets in with no verifier.",
+            "Keep codes and tokens apart, or check the token's type."));
     "oauth/pkce/wrong-verifier" => refused(Misuse::WrongVerifier),
         must "AUTH-18": "A code is not redeemed with another verifier.", hurts(STOLEN_CODE);
     "oauth/pkce/missing-verifier" => refused(Misuse::NoVerifier),
@@ -22,6 +41,11 @@ cases! { Appends:
         hurts(harm(
             "One client gets tokens that the user approved for another.",
             "Keep the client with the code, and compare it at the token endpoint."));
+    "oauth/code/other-redirect" => refused(Misuse::OtherRedirect),
+        must "AUTH-25": "A code is not redeemed with another `redirect_uri` than it was sent to.",
+        hurts(risk(&[],
+            "A code that was sent to one of a client's addresses can be used at another. Only PKCE then stands in the way.",
+            "Keep the redirect with the code, and compare it at the token endpoint if it is sent."));
     "oauth/token/error-shape" => in_turn(error_shape),
         must "AUTH-24": "The token endpoint refuses with 400 or 401, and JSON that has `error`.",
         hurts(risk(&[],
@@ -33,7 +57,8 @@ cases! { Appends:
         must "AUTH-25": "A code works once.",
         hurts(harm(
             "A token request that was logged or overheard can be sent again, for new tokens.",
-            "Delete the code in the same step in which you read it."));
+            "Delete the code in the same step in which you read it.")),
+        except(&[IN_A_RACE]);
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +66,7 @@ enum Misuse {
     WrongVerifier,
     NoVerifier,
     OtherClient,
+    OtherRedirect,
 }
 
 impl Misuse {
@@ -49,6 +75,7 @@ impl Misuse {
             Self::WrongVerifier => "its challenge as the verifier",
             Self::NoVerifier => "no verifier",
             Self::OtherClient => "another client",
+            Self::OtherRedirect => "another redirect",
         }
     }
 
@@ -62,6 +89,10 @@ impl Misuse {
             Self::WrongVerifier => drop(form.insert("code_verifier".into(), code.challenge())),
             Self::NoVerifier => drop(form.remove("code_verifier")),
             Self::OtherClient => {}
+            Self::OtherRedirect => drop(form.insert(
+                "redirect_uri".into(),
+                format!("{}-other", code.redirect_uri),
+            )),
         };
         client
             .ask_with(target, Credential::Code(code), Some(self.remark()), change)
@@ -81,6 +112,7 @@ async fn misuses(target: &Target, grants: &Grants) -> Outcome<Rc<Vec<(Misuse, To
                 .is_ok()
                 .then_some(Misuse::OtherClient),
         );
+        pending.push(Misuse::OtherRedirect);
         let mut answers = Vec::new();
         while !pending.is_empty() {
             let (code, mut tried) = (grants.code(target).await?, Vec::<(_, TokenReply)>::new());
@@ -167,5 +199,37 @@ async fn single_use(target: &Target, grants: &Grants) -> Outcome {
             |_| {},
         )
         .await?;
-    expect_no_token(&again, "a code that was already redeemed")
+    expect_no_token(&again, "a code that was already redeemed")?;
+    if !settings(target)?.is_automatic() {
+        return Ok(());
+    }
+    let code = grants.code(target).await?;
+    let redeem = async |_| {
+        grants
+            .client
+            .ask_with(target, Credential::Code(&code), Some("at once"), |_| {})
+            .await
+    };
+    // A loser may crash, which gives nobody a token.
+    let answers = join_all((0..RACERS).map(redeem)).await;
+    let served = answers.iter().flatten().filter(|it| it.is_served()).count();
+    expect(
+        served <= 1,
+        format!("tokens for one code, in {RACERS} requests at once"),
+        1,
+        served,
+    )
+    .under(IN_A_RACE)
+}
+
+async fn not_a_bearer(target: &Target, grants: &Grants) -> Outcome {
+    let code = grants.code(target).await?;
+    let is_admitted = admits(target, &code.code, "a code").await?;
+    grants.spare_code.replace(Some(code));
+    expect(
+        !is_admitted,
+        "the answer to a code",
+        "401",
+        "the same as to an access token",
+    )
 }

@@ -17,7 +17,7 @@ use crate::suites::mcp::gate::{Gate, refusal};
 use crate::transport::{Reply, Request};
 
 /// If the server spends a code on each refusal, and ends a grant on each replay.
-const MOST_APPROVALS: usize = 8;
+const MOST_APPROVALS: usize = 9;
 
 pub(super) struct Grants {
     pub(super) provider: Rc<Provider>,

@@ -2,9 +2,10 @@
 
 use url::Url;
 
+use super::codes::expect_no_token;
 use super::grants::{Grants, in_turn};
 use crate::engine::Target;
-use crate::mcp::oauth::{Credential, Listener, Redirect};
+use crate::mcp::oauth::{Credential, Listener, PROMISED_ISSUER, Redirect};
 use crate::model::{
     Client, Consequence, Except, Exception, NOBODY, Outcome, Stop, expect, harm, risk, skip_unless,
 };
@@ -27,15 +28,6 @@ const CANNOT_BE_REDEEMED: Exception = Exception::new(
 );
 const HAS_A_SECRET: Exception = Exception::new("the client has a secret", NOBODY)
     .only_warns("OAuth 2.1 lets a server trust such a client to protect itself.");
-const PROMISED: Exception = Exception::new(
-    "the metadata promises `iss`",
-    risk(
-        &[],
-        "A client that holds the server to its metadata refuses the redirect.",
-        "Add `iss` to every redirect, or stop promising it.",
-    ),
-);
-
 cases! { Appends:
     "oauth/redirect/any-port" => in_turn(any_port),
         must "AUTH-21": "A loopback redirect may have another port than the registered one.",
@@ -45,7 +37,7 @@ cases! { Appends:
             .reported("https://github.com/getsentry/sentry-mcp/issues/1190"));
     "oauth/redirect/issuer" => in_turn(issuer),
         should "AUTH-23": "The redirect has `iss`, and the metadata says that it will.", hurts(NOBODY),
-        except(&[PROMISED]);
+        except(&[PROMISED_ISSUER]);
     "oauth/redirect/state" => in_turn(state),
         must "AUTH-22": "`state` comes back unchanged, whatever its characters.",
         hurts(risk(&[],
@@ -59,6 +51,11 @@ cases! { Appends:
         must "AUTH-20": "Nothing is sent to a redirect that only starts with a registered one.",
         hurts(STOLEN_CODE),
         except(&[ONLY_AN_ERROR]);
+    "oauth/redirect/query" => in_turn(query),
+        must "AUTH-20": "Nothing is sent to a redirect that differs from a registered one in its query.",
+        hurts(risk(&[],
+            "If a client's callback passes its visitors on, as with `?next=`, a link can have the code follow them.",
+            "Compare `redirect_uri` with the registered ones as whole strings. Only a loopback port may differ."));
     "oauth/redirect/unknown-client" => in_turn(unknown_client),
         must "AUTH-20": "Nothing is sent to the redirect of a client that does not exist.",
         hurts(harm(
@@ -71,6 +68,11 @@ cases! { Appends:
             "A code can be redeemed with no verifier, by whoever sees it.",
             "Require `code_challenge` with the method S256.")),
         except(&[CANNOT_BE_REDEEMED, HAS_A_SECRET]);
+    "oauth/pkce/plain" => in_turn(plain),
+        should "AUTH-18": "A request whose `code_challenge_method` is `plain` gets no token.",
+        hurts(risk(&[],
+            "For a client that uses that method, whoever sees the request and the code gets the user's tokens.",
+            "Accept only the method S256."));
 }
 
 async fn any_port(target: &Target, grants: &Grants) -> Outcome {
@@ -107,10 +109,9 @@ async fn issuer(target: &Target, grants: &Grants) -> Outcome {
         .borrow()
         .as_ref()
         .is_some_and(|redirect| redirect.get("iss").is_some());
-    let is_promised =
-        grants.provider.metadata["authorization_response_iss_parameter_supported"] == true;
+    let is_promised = grants.provider.promises_the_issuer();
     expect(is_sent, "`iss` in the redirect", "the issuer", "nothing")
-        .under_if(is_promised, PROMISED)?;
+        .under_if(is_promised, PROMISED_ISSUER)?;
     expect(
         is_promised,
         "`authorization_response_iss_parameter_supported`",
@@ -186,6 +187,33 @@ async fn prefix(target: &Target, grants: &Grants) -> Outcome {
         .trim_end_matches('/')
         .to_owned();
     redirect_to(target, grants, &format!("{registered}/more")).await
+}
+
+async fn query(target: &Target, grants: &Grants) -> Outcome {
+    let listener = grants.listener()?;
+    let mut uri = listener.uri.clone();
+    uri.query_pairs_mut().append_pair("next", "elsewhere");
+    let request = grants.request(target, &uri)?;
+    let redirect = grants
+        .try_for_a_redirect(target, listener, &request, "a redirect with a query", false)
+        .await?;
+    // The server may have sent it to the registered address.
+    expect_no_redirect(redirect.filter(|it| it.get("next").is_some()))
+}
+
+async fn plain(target: &Target, grants: &Grants) -> Outcome {
+    let listener = grants.listener()?;
+    let request = grants.request(target, &listener.uri)?.plain();
+    let redirect = grants
+        .try_for_a_redirect(target, listener, &request, "the method plain", false)
+        .await?;
+    match redirect.and_then(|redirect| request.code_in(&redirect)) {
+        Some(code) => expect_no_token(
+            &grants.client.ask(target, Credential::Code(&code)).await?,
+            "a code for the method plain",
+        ),
+        None => Ok(()),
+    }
 }
 
 async fn unknown_client(target: &Target, grants: &Grants) -> Outcome {

@@ -2,6 +2,7 @@
 
 use crate::engine::Target;
 use crate::mcp::audit::observed;
+use crate::mcp::oauth::PROMISED_ISSUER;
 use crate::model::{Consequence, Except, Exception, Outcome, breaks};
 
 pub(super) const SIGNED_OUT: Consequence = breaks(
@@ -32,7 +33,8 @@ cases! { Concludes:
         must "AUTH-22": "An approved request comes back with a code, the client's `state`, and no `iss` but the issuer's.",
         hurts(breaks(
             "A user of Claude or ChatGPT sees an error page, or approves and is then told that the sign-in failed.",
-            "Accept `resource` and the scopes that you advertise, and copy `state` into the redirect."));
+            "Accept `resource` and the scopes that you advertise, and copy `state` into the redirect.")),
+        except(&[PROMISED_ISSUER]);
     "oauth/sign-in/token" => went,
         must "AUTH-24": "The token endpoint takes a form, and answers with JSON that has `access_token` and `token_type`.",
         hurts(breaks(

@@ -52,6 +52,11 @@ cases! { Appends:
         hurts(harm(
             "A token that lasts for months opens the server, with no expiry and no rotation.",
             "Keep the two kinds of token apart, or check the token's type."));
+    "oauth/refresh/not-an-access-token" => in_turn(not_an_access_token),
+        must "AUTH-26": "An access token is not accepted as a refresh token.",
+        hurts(harm(
+            "An access token that leaks can be renewed for ever.",
+            "Keep the two kinds of token apart, or check the token's type."));
     "oauth/token/expiry" => in_turn(expiry),
         must "AUTH-02": "An access token stops working after its `expires_in`. It is tried if that is within --settle.",
         hurts(harm(
@@ -145,6 +150,13 @@ async fn not_a_bearer(target: &Target, grants: &Grants) -> Outcome {
         "401",
         "the same as to an access token",
     )
+}
+
+async fn not_an_access_token(target: &Target, grants: &Grants) -> Outcome {
+    let (tokens, _) = refreshable(target, grants).await?;
+    let answer = refresh(target, &grants.client, &tokens.access, "the access token").await?;
+    grants.spare_tokens.replace(Some(tokens));
+    expect_no_token(&answer, "an access token in place of the refresh token")
 }
 
 async fn expiry(target: &Target, grants: &Grants) -> Outcome {
@@ -308,7 +320,7 @@ async fn other_resource(target: &Target, grants: &Grants) -> Outcome {
     const REMARK: &str = "for another resource";
     let mut client = grants.client.clone();
     // It is only named, and never requested.
-    client.resource = "https://other.mcp-conform.invalid/mcp".into();
+    client.resource = Some("https://other.mcp-conform.invalid/mcp".into());
     let code = match grants.listener() {
         Ok(listener) => {
             let request = Authorization::new(target, &grants.provider, &client, &listener.uri)

@@ -1,11 +1,11 @@
-//! Streamable HTTP. Secrets go to one origin only, and no redirect is followed.
+//! Streamable HTTP. Secrets go to one origin only, and no redirect leads out of an origin.
 
 mod body;
 mod compression;
 mod failure;
 mod pools;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::Duration;
@@ -14,10 +14,11 @@ use futures::future::LocalBoxFuture;
 use futures::stream;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use tokio::time::{Instant, sleep, timeout_at};
+use url::Url;
 
 pub(crate) use self::failure::speaks_http2;
-use self::pools::Pools;
-pub(crate) use self::pools::new_pool;
+pub(crate) use self::pools::pool_for_a_client;
+use self::pools::{MAX_REDIRECTS, Pools};
 use super::request::AUTHORIZATION;
 use super::{
     Ending, Limit, MAX_BODY_BYTES, Reply, Request, SESSION_HEADER, SessionId, Transport, Trouble,
@@ -29,6 +30,8 @@ const MAX_RESUMPTIONS: usize = 100;
 pub(crate) struct Http {
     pools: Pools,
     config: Rc<Config>,
+    /// The target's URL, or the one to which that has redirected a message.
+    endpoint: RefCell<Url>,
     leaves_events_open: Cell<bool>,
 }
 
@@ -53,6 +56,7 @@ impl Http {
     pub(crate) fn new(config: Rc<Config>) -> Self {
         Self {
             pools: Pools::default(),
+            endpoint: RefCell::new(config.url.clone()),
             config,
             leaves_events_open: Cell::new(false),
         }
@@ -104,7 +108,29 @@ impl Http {
     }
 
     async fn send_once(&self, request: &Request) -> Result<Reply, Trouble> {
-        let url = request.url.as_ref().unwrap_or(&self.config.url);
+        let first = request
+            .url
+            .clone()
+            .unwrap_or_else(|| self.endpoint.borrow().clone());
+        let (mut reply, mut url) = (self.send_to(&first, request).await?, first.clone());
+        for _ in (0..MAX_REDIRECTS).filter(|_| request.follows_redirects) {
+            let is_followed = matches!(reply.status, 307 | 308)
+                || (request.method == Method::GET && matches!(reply.status, 301..=303));
+            let next = reply.header("location").and_then(|it| url.join(it).ok());
+            let Some(next) = next.filter(|it| is_followed && it.origin() == url.origin()) else {
+                break;
+            };
+            (reply, url) = (self.send_to(&next, request).await?, next);
+        }
+        // A probe with another Host would be redirected there, and so never reach the server.
+        if url != first && request.url.is_none() && request.is_handshake() && reply.result().is_ok()
+        {
+            self.endpoint.replace(url);
+        }
+        Ok(reply)
+    }
+
+    async fn send_to(&self, url: &Url, request: &Request) -> Result<Reply, Trouble> {
         let headers = self.headers(request, url.origin() == self.config.url.origin())?;
         // A resumption is a GET that keeps its POST's message, to know what it waits for.
         let body = if request.method == Method::GET {

@@ -7,11 +7,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use reqwest::Certificate;
+use reqwest::redirect::Policy;
 use url::Url;
 
 use super::failure::root_cause;
 use crate::config::Config;
 use crate::transport::{TlsFault, Trouble};
+
+pub(super) const MAX_REDIRECTS: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Pools {
@@ -26,7 +29,7 @@ impl Pools {
         if let Some(pool) = &*pool {
             return Ok(pool.clone());
         }
-        Ok(pool.insert(new_pool(url, config)?).clone())
+        Ok(pool.insert(new_pool(url, config, Policy::none())?).clone())
     }
 
     pub(super) fn clear(&self) {
@@ -35,15 +38,28 @@ impl Pools {
     }
 }
 
-/// Connections that are fit for `url`.
-pub(crate) fn new_pool(url: &Url, config: &Config) -> Result<reqwest::Client, Trouble> {
-    build(url.scheme() == "https", config).map_err(|fault| Trouble::Tls {
+/// For another client to reach the target with. It follows the redirects that keep a POST whole.
+pub(crate) fn pool_for_a_client(config: &Config) -> Result<reqwest::Client, Trouble> {
+    let origin = config.url.origin();
+    let redirects = Policy::custom(move |next| {
+        let is_safe = matches!(next.status().as_u16(), 307 | 308) && next.url().origin() == origin;
+        if is_safe && next.previous().len() <= MAX_REDIRECTS {
+            next.follow()
+        } else {
+            next.stop()
+        }
+    });
+    new_pool(&config.url, config, redirects)
+}
+
+fn new_pool(url: &Url, config: &Config, redirects: Policy) -> Result<reqwest::Client, Trouble> {
+    build(url.scheme() == "https", config, redirects).map_err(|fault| Trouble::Tls {
         origin: url.origin().ascii_serialization(),
         fault,
     })
 }
 
-fn build(is_secure: bool, config: &Config) -> Result<reqwest::Client, TlsFault> {
+fn build(is_secure: bool, config: &Config, redirects: Policy) -> Result<reqwest::Client, TlsFault> {
     // This fails only if the program has already chosen a provider, which will do.
     #[allow(
         deprecated,
@@ -52,7 +68,7 @@ fn build(is_secure: bool, config: &Config) -> Result<reqwest::Client, TlsFault> 
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("mcp-conform/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
+        .redirect(redirects)
         // Node closes idle connections after 5 s, and reusing one just then looks like a reset.
         .pool_idle_timeout(Duration::from_secs(1))
         .retry(reqwest::retry::never());

@@ -18,12 +18,16 @@ use crate::transport::{
 };
 
 /// Keeps two writes from being read as one.
-const BETWEEN_WRITES: Duration = Duration::from_millis(20);
+const BETWEEN_WRITES: Duration = Duration::from_millis(3);
+/// Has the server read half a message, and lets a proper response follow a spoilt one.
+const A_MOMENT: Duration = Duration::from_millis(30);
 /// A server may ignore the sentinel too.
 const FOR_THE_SENTINEL: Duration = Duration::from_secs(1);
-/// A server may answer in any order.
-const AFTER_THE_SENTINEL: Duration = Duration::from_millis(50);
-const AFTER_THE_SENTINEL_FOR_WORK: Duration = Duration::from_millis(500);
+/// A server may answer in any order, so the wait after the sentinel is this many times that of its
+/// last answer, within the bounds for a refusal or for work.
+const SLOWER_THAN_USUAL: u32 = 3;
+const FOR_A_REFUSAL: (Duration, Duration) = (Duration::from_millis(4), Duration::from_millis(50));
+const FOR_WORK: (Duration, Duration) = (Duration::from_millis(40), Duration::from_millis(500));
 /// How long a proper response may take to follow one that is spoilt or has another id.
 const FOR_A_BETTER_RESPONSE: Duration = Duration::from_millis(300);
 /// Notifications beyond these are read, and not kept.
@@ -64,7 +68,7 @@ pub(super) async fn exchange(
         .switchboard()
         .listen(ids.iter().cloned().chain(sentinel_id.clone()).collect());
     write(pipe, request).await;
-
+    let mut written = Instant::now();
     let is_brief = sentinel.is_some() || matches!(request.reading, Reading::For(_));
     let mut deadline = Instant::now()
         + match (&sentinel, request.reading) {
@@ -81,7 +85,7 @@ pub(super) async fn exchange(
             Ok(None) if second_best.is_empty() => return Ok(None),
             Err(_) if let Some(Sentinel { message, limit, .. }) = sentinel.take() => {
                 pipe.switchboard().write(format!("{message}\n"));
-                deadline = Instant::now() + limit;
+                (written, deadline) = (Instant::now(), Instant::now() + limit);
                 continue;
             }
             _ => break,
@@ -90,7 +94,8 @@ pub(super) async fn exchange(
             Piece::Message(message) | Piece::Buried { message, .. }
                 if sentinel_id.as_ref() == Some(&message["id"]) =>
             {
-                deadline = Instant::now() + patience_after_the_sentinel(request);
+                let usual = written.elapsed().max(pipe.usual_delay.get());
+                deadline = Instant::now() + patience_after_the_sentinel(request, usual);
             }
             Piece::Message(message) if !is_response(&message) => {
                 size += message.to_string().len();
@@ -102,6 +107,9 @@ pub(super) async fn exchange(
                 if ids.contains(&message["id"]) && responses < MAX_NOTIFICATIONS =>
             {
                 responses += 1;
+                if !request.is_handshake() && !is_brief {
+                    pipe.usual_delay.set(written.elapsed());
+                }
                 reply.messages.push(message);
             }
             Piece::Trouble(trouble) => return Err(trouble),
@@ -113,7 +121,7 @@ pub(super) async fn exchange(
                 deadline = deadline.min(
                     Instant::now()
                         + if is_known {
-                            BETWEEN_WRITES
+                            A_MOMENT
                         } else {
                             FOR_A_BETTER_RESPONSE
                         },
@@ -142,12 +150,13 @@ pub(super) async fn exchange(
     Ok(Some(reply))
 }
 
-fn patience_after_the_sentinel(request: &Request) -> Duration {
-    match request.reading {
-        _ if request.rpc_method() == "notifications/initialized" => Duration::ZERO,
-        Reading::For(_) => AFTER_THE_SENTINEL,
-        Reading::Answer | Reading::ToEnd => AFTER_THE_SENTINEL_FOR_WORK,
-    }
+fn patience_after_the_sentinel(request: &Request, usual: Duration) -> Duration {
+    let (least, most) = match request.reading {
+        _ if request.rpc_method() == "notifications/initialized" => return Duration::ZERO,
+        Reading::For(_) => FOR_A_REFUSAL,
+        Reading::Answer | Reading::ToEnd => FOR_WORK,
+    };
+    (usual * SLOWER_THAN_USUAL).clamp(least, most)
 }
 
 /// Takes a response that no client would have matched to its request, unless a proper one came.
@@ -186,7 +195,7 @@ async fn write(pipe: &Pipe, request: &Request) {
         let first_of_several = bytes.iter().position(|byte| !byte.is_ascii());
         let rest = bytes.split_off(first_of_several.map_or(bytes.len() / 2, |at| at + 1));
         pipe.switchboard().write(bytes);
-        sleep(5 * BETWEEN_WRITES).await;
+        sleep(A_MOMENT + pipe.usual_delay.get().min(FOR_WORK.1)).await;
         bytes = rest;
     }
     pipe.switchboard().write(bytes);

@@ -1,6 +1,6 @@
 //! One process of the server, from its start to its end.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
@@ -32,6 +32,8 @@ pub(super) struct Pipe {
     process: RefCell<Option<Process>>,
     switchboard: Arc<Mutex<Switchboard>>,
     end: OnceCell<End>,
+    /// How long its last answer took.
+    pub(super) usual_delay: Cell<Duration>,
 }
 
 impl Pipe {
@@ -56,6 +58,7 @@ impl Pipe {
             process: RefCell::new(Some(process)),
             switchboard,
             end: OnceCell::new(),
+            usual_delay: Cell::default(),
         })
     }
 

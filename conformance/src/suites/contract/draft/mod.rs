@@ -28,7 +28,7 @@ use crate::secret::{Scrubber, Token};
 pub(crate) async fn draft(config: &Config) -> Result<Result<String, String>, UsageError> {
     let run = Run::new(config)?;
     let tools = list(&run).await;
-    run.connection.end_sessions().await;
+    run.end().await;
     Ok(tools
         .map(|tools| render(&tools, config.other_token.is_some(), &run.scrubber))
         .map_err(|stop| run.scrubber.line(&stop.reason())))
