@@ -67,14 +67,21 @@ impl Target {
         self.run.spoken.get().cloned().unwrap_or_default()
     }
 
+    /// The run's revisions that are newer than this case's.
+    fn newer_revisions(&self) -> impl Iterator<Item = Revision> {
+        let (own, wanted) = (self.revision(), &self.config().revisions);
+        let spoken = self.spoken_revisions().into_iter();
+        spoken.filter(move |it| *it > own && (wanted.is_empty() || wanted.contains(it)))
+    }
+
+    pub(crate) fn is_on_the_newest_revision(&self) -> bool {
+        self.newer_revisions().next().is_none()
+    }
+
     /// Whether this is the newest of the run's revisions that open as it does.
     pub(crate) fn is_newest_of_its_era(&self) -> bool {
-        let (own, wanted) = (self.revision(), &self.config().revisions);
-        let is_newer = |it: &Revision| *it > own && it.has().initialize == own.has().initialize;
-        !self
-            .spoken_revisions()
-            .iter()
-            .any(|it| is_newer(it) && (wanted.is_empty() || wanted.contains(it)))
+        self.newer_revisions()
+            .all(|it| it.has().initialize != self.revision().has().initialize)
     }
 
     pub(crate) fn is_over_stdio(&self) -> bool {

@@ -64,6 +64,7 @@ pub(super) fn command(suite: &Suite, case: &Case, target: &Target) -> String {
     let makes_calls = config.calls.are_asked_for()
         && (is_whole_run
             || needs(Input::Calls)
+            || target.has_called_a_tool()
             || asked_by.is_some_and(|(_, effect)| effect != Effect::Reads));
     if makes_calls {
         // Without `--write-tool`, a glob of `--read-tool` could take in a tool that writes.

@@ -2,9 +2,12 @@
 
 use super::explore::{self, Explored};
 use super::faults::*;
+use super::learnt::Progress;
+use super::offer::Offer;
 use crate::engine::Target;
 use crate::model::{Callable, Exception, Outcome, skip_unless, worst_or_skip};
 use crate::suites::checks::sizes::Sizes;
+use crate::suites::checks::{Call, Caller};
 
 cases! {
     Disturbs:
@@ -127,15 +130,40 @@ async fn report(
 
 /// For the clients' limits: each tool that the run's calls got a result from, with its largest.
 pub(crate) async fn result_sizes(target: &Target) -> Vec<(String, Sizes)> {
-    let (config, mut tested) = (target.config(), target.spoken_revisions());
-    tested.retain(|it| config.revisions.is_empty() || config.revisions.contains(it));
-    if !config.calls.are_asked_for() || tested.last() != Some(&target.revision()) {
+    of_each_offer(target, |offer, progress| {
+        Some((offer.name.clone(), progress.sizes?))
+    })
+    .await
+}
+
+/// For the cases on tokens: a call that worked, of each tool that only reads.
+pub(crate) async fn working_reads(target: &Target) -> Vec<Call> {
+    let call = |offer: &Offer, progress: &Progress| {
+        let base = progress
+            .base
+            .as_ref()
+            .filter(|_| offer.kind == Callable::Tool && offer.reads())?;
+        Some(Call::read(
+            Caller::Main,
+            &offer.name,
+            base.arguments.clone(),
+        ))
+    };
+    of_each_offer(target, call).await
+}
+
+/// Nothing, unless calls were asked for and this is the revision on which they are made.
+async fn of_each_offer<T>(
+    target: &Target,
+    pick: impl Fn(&Offer, &Progress) -> Option<T>,
+) -> Vec<T> {
+    if !target.config().calls.are_asked_for() || !target.is_on_the_newest_revision() {
         return Vec::new();
     }
     let explored = explore::reads(target).await;
     let all = explored
         .iter()
         .flat_map(|it| it.offers.iter().zip(&it.learnt.progress));
-    all.filter_map(|(offer, progress)| Some((offer.name.clone(), progress.sizes?)))
+    all.filter_map(|(offer, progress)| pick(offer, progress))
         .collect()
 }

@@ -23,7 +23,7 @@ mod uri_template;
 mod variations;
 mod writes;
 
-pub(crate) use self::cases::result_sizes;
+pub(crate) use self::cases::{result_sizes, working_reads};
 use crate::engine::{Runs, Suite};
 use crate::model::Input;
 

@@ -16,11 +16,12 @@ use crate::engine::Target;
 use crate::mcp::codes::METHOD_NOT_FOUND;
 use crate::mcp::{Feature, Session};
 use crate::model::{Exchange, Outcome, Stop, all, skip_unless};
+use crate::suites::calls::working_reads;
 use crate::suites::contract::known_reads;
 use crate::transport::{Reply, Request, SESSION_HEADER};
 
 /// Each costs two refusals, and servers lock out whoever draws many.
-const MAX_TOOLS: usize = 4;
+const MAX_ROWS: usize = 14;
 
 /// What one method gave to one credential.
 pub(super) struct Cell {
@@ -105,13 +106,13 @@ async fn requests(target: &Target) -> Outcome<Vec<Request>> {
         requests.push(session.request("ping", json!({})));
     }
     // Each tool may have a check of its own, which is the same on every revision.
-    let is_newest = target.spoken_revisions().last() == Some(&target.revision())
-        || !target.config().revisions.is_empty();
-    for call in known_reads(target)
-        .into_iter()
-        .take(MAX_TOOLS)
-        .filter(|_| is_newest)
-    {
+    let mut calls = known_reads(target);
+    calls.retain(|_| target.is_on_the_newest_revision());
+    let more = working_reads(target).await.into_iter();
+    calls.extend(Vec::from_iter(
+        more.filter(|it| calls.iter().all(|known| known.tool != it.tool)),
+    ));
+    for call in calls.into_iter().take(MAX_ROWS - requests.len()) {
         requests.push(
             call.session(target)
                 .await?
