@@ -93,7 +93,15 @@ fn a_draft_calls_nothing_until_it_is_uncommented_and_then_needs_only_a_real_key(
         objections.retain(|it| !is_not_for_a_log(it));
         assert_eq!(
             objections,
-            [lookups, &["skip contract/staleness/hash", NO_HINT, "skip contract/staleness/hash-after-writes"]].concat()
+            [
+                lookups,
+                &[
+                    "skip contract/staleness/hash",
+                    NO_HINT,
+                    "skip contract/staleness/hash-after-writes"
+                ]
+            ]
+            .concat()
         );
     }
 }

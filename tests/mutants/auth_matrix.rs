@@ -133,7 +133,7 @@ async fn one_random_row_or_column_that_is_open_is_one_finding_that_names_it() {
 }
 
 #[tokio::test]
-async fn a_correct_server_with_every_feature_refuses_about_sixty_requests() {
+async fn a_correct_server_refuses_as_many_requests_as_the_guide_says() {
     let server = Server::start([&[COUNT_REFUSALS][..], &FEATURES].concat())
         .await
         .unwrap();
@@ -148,5 +148,5 @@ async fn a_correct_server_with_every_feature_refuses_about_sixty_requests() {
     (config.write_token, config.suites) = (None, vec!["mcp".into()]);
     proof::judge(&config).await;
     // The guide to signing in gives these figures.
-    assert_eq!([most, REFUSALS.load(Relaxed)], [0, 0]);
+    assert_eq!([most, REFUSALS.load(Relaxed)], [78, 29]);
 }

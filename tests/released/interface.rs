@@ -78,14 +78,16 @@ fn a_workflow_that_used_the_action_still_can() {
     };
     let text = fs::read_to_string(root().join("conformance/action.yml")).unwrap();
     let new = load(&text);
+    let changelog = fs::read_to_string(root().join("CHANGELOG.md")).unwrap();
     assert_nothing_lost_since(LATEST, |release| {
         let old = load(&release.text("interface/action.yml"));
         let mut lost = Vec::new();
         for name in names(&old["inputs"]) {
             let [was, is] = [&old, &new].map(|action| &action["inputs"][&*name]);
+            let upgrade_step = format!("`{name}: {}`", was["default"].as_str().unwrap_or(""));
             if is.is_badvalue() || !text.contains(&format!("inputs.{name} ")) {
                 lost.push(format!("the input {name} is gone, or is not used"));
-            } else if was["default"] != is["default"] {
+            } else if was["default"] != is["default"] && !changelog.contains(&upgrade_step) {
                 lost.push(format!("the input {name} has another default"));
             }
         }

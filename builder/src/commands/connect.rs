@@ -15,7 +15,7 @@ const MAX_NAME_CHARACTERS: usize = 64;
 #[derive(clap::Args)]
 pub(crate) struct Connect {
     /// The client to set up
-    client: Client,
+    client: App,
     #[command(flatten)]
     server: Server,
     /// Set up the journal, with the write token, instead of the context
@@ -27,7 +27,7 @@ pub(crate) struct Connect {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Client {
+enum App {
     #[value(alias = "claude")]
     ClaudeCode,
     ClaudeDesktop,
@@ -75,12 +75,12 @@ impl Connect {
             file: token_file(&endpoint, scope)?,
         };
         match self.client {
-            Client::ClaudeCode => set_up.by_command("claude"),
-            Client::Gemini => set_up.by_command("gemini"),
-            Client::ClaudeDesktop => set_up.claude_desktop(&endpoint),
-            Client::Codex => set_up.codex(),
-            Client::Cursor => set_up.cursor(),
-            Client::Vscode => set_up.vscode(),
+            App::ClaudeCode => set_up.by_command("claude"),
+            App::Gemini => set_up.by_command("gemini"),
+            App::ClaudeDesktop => set_up.claude_desktop(&endpoint),
+            App::Codex => set_up.codex(),
+            App::Cursor => set_up.cursor(),
+            App::Vscode => set_up.vscode(),
         }
     }
 }

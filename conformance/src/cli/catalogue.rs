@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter};
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
-use super::Program;
+use super::program::Program;
 use crate::engine::{Case, Effect, Runs, Suite};
 use crate::model::{Client, Consequence, Impact, Revision, TransportKind, UsageError};
 use crate::runner::{no_such_case, select};

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use globset::{Glob, GlobSet};
 
-use super::Program;
 use super::connection::{Access, Connection};
+use super::halt::{Halt, give_up};
 use super::output::{Replacement, note, try_print};
-use super::spawn::{Halt, Spawn, give_up};
+use super::program::Program;
+use super::spawn::Spawn;
 use crate::config::Config;
 use crate::diff::{Snapshot, capture, compare};
 use crate::launch::Package;

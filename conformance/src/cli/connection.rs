@@ -10,11 +10,11 @@ use jiff::SignedDuration;
 use super::mcp_json::Entry;
 use super::output::note;
 use super::sign_in::SignInFlags;
-use super::variables::{secret, token, without_scheme};
+use super::variables::{add_header, secret, token};
 use crate::config::{Config, Progress};
 use crate::launch::{Command, Package};
 use crate::model::{Revision, UsageError};
-use crate::secret::{Secret, Token};
+use crate::secret::Token;
 
 const ACCESS_HEADERS: [(&str, &str); 2] = [
     ("CF-Access-Client-Id", "CF_ACCESS_CLIENT_ID"),
@@ -244,14 +244,6 @@ impl Access {
         }
         Ok(())
     }
-}
-
-pub(super) fn add_header(config: &mut Config, header: &str, value: Secret) {
-    if header.eq_ignore_ascii_case("authorization") && config.token.is_none() {
-        // It is a token by another route, so the cases on tokens apply.
-        config.token = without_scheme(&value);
-    }
-    config.headers.push((header.to_owned(), value));
 }
 
 /// `500ms`, `10s`, `1m30s`, or bare seconds.

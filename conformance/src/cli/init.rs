@@ -9,11 +9,13 @@ use clap::ArgAction;
 use clap::parser::ValueSource;
 use toml::Value;
 
+use super::config_file;
 use super::connection::Connection;
+use super::halt::{EXIT_COULD_NOT_RUN, Halt};
 use super::mcp_json::{Entry, variable_in};
 use super::output::{cannot_write, note, print};
-use super::spawn::{Halt, Spawn};
-use super::{EXIT_COULD_NOT_RUN, Program, config_file};
+use super::program::Program;
+use super::spawn::Spawn;
 use crate::model::UsageError;
 use crate::secret::{Scrubber, guess};
 use crate::suites::contract::draft;

@@ -9,8 +9,7 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::connection::add_header;
-use super::variables::secret;
+use super::variables::{add_header, secret};
 use crate::config::{Config, UserFile};
 use crate::launch::Command;
 use crate::model::{UsageError, nearest};

@@ -5,10 +5,13 @@ mod catalogue;
 mod changes;
 mod config_file;
 mod connection;
+mod halt;
 mod init;
+mod login;
 mod mcp_json;
 mod output;
 mod package;
+mod program;
 mod progress;
 mod reports;
 mod run;
@@ -25,14 +28,15 @@ use std::process::ExitCode;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::output::{note, print, try_print};
+use self::program::Program;
 use crate::diff;
 use crate::engine::Suite;
+use crate::launch::adopt_orphans;
 use crate::model::UsageError;
 use crate::secret::{Scrubber, guess};
-use crate::{launch, suites};
+use crate::suites;
 
 const EXIT_USAGE: u8 = 2;
-const EXIT_COULD_NOT_RUN: u8 = 3;
 const ENVIRONMENT: &str = "\
 Environment:
   MCP_TOKEN        The bearer token: the read token, or the only one
@@ -97,19 +101,11 @@ enum McpCommand {
     Diff(Box<changes::DiffArguments>),
     /// Sign in once, and keep the grant for later runs with --oauth
     #[command(after_help = ENVIRONMENT)]
-    Login(Box<sign_in::Arguments>),
+    Login(Box<login::Arguments>),
     /// Revoke the grant from `login`, and remove it
-    Logout(Box<sign_in::Arguments>),
+    Logout(Box<login::Arguments>),
     /// Print the JSON Schema of a file, with which an editor completes and checks it
     Schema { file: schemas::File },
-}
-
-struct Program<'a> {
-    name: &'static str,
-    suites: &'a [Suite],
-    definition: clap::Command,
-    /// The command line, less what a config file added.
-    given: ArgMatches,
 }
 
 /// Runs `check`, `run`, `list`, `explain` or `completions` over `suites`, as the process's arguments say.
@@ -207,7 +203,7 @@ fn matches(definition: &clap::Command, arguments: &[OsString]) -> Result<ArgMatc
 }
 
 fn finish(work: impl Future<Output = Result<u8, UsageError>>) -> ExitCode {
-    launch::adopt_orphans();
+    adopt_orphans();
     let outcome = match tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

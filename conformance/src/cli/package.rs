@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::rc::Rc;
 
+use super::halt::Halt;
 use super::output::note;
-use super::spawn::Halt;
 use crate::config::Config;
 use crate::launch::{Package, Workshop, real};
 use crate::model::UsageError;

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use globset::Glob;
 
-use super::Program;
 use super::calls::CallFlags;
 use super::changes::take;
 use super::connection::{Connection, duration};
+use super::halt::Halt;
 use super::output::{Replacement, note};
+use super::program::Program;
 use super::progress::ProgressDisplay;
 use super::reports::ReportOptions;
-use super::spawn::{Halt, Spawn};
+use super::spawn::Spawn;
 use crate::baseline::Baseline;
 use crate::config::{Artifacts, Config, Contract, DEFAULT_MAX_WRITES};
 use crate::diff::{SNAPSHOT, Snapshot};

@@ -3,8 +3,17 @@
 use std::env::{self, VarError};
 
 use super::output::note;
+use crate::config::Config;
 use crate::model::UsageError;
 use crate::secret::Secret;
+
+pub(super) fn add_header(config: &mut Config, header: &str, value: Secret) {
+    if header.eq_ignore_ascii_case("authorization") && config.token.is_none() {
+        // It is a token by another route, so the cases on tokens apply.
+        config.token = without_scheme(&value);
+    }
+    config.headers.push((header.to_owned(), value));
+}
 
 pub(super) fn token(variable: &str) -> Result<Option<Secret>, UsageError> {
     let given = secret(variable)?;

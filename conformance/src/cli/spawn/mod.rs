@@ -2,8 +2,7 @@
 
 mod supervise;
 
-use super::EXIT_COULD_NOT_RUN;
-use super::output::note;
+use super::halt::Halt;
 use super::package::installed;
 use super::signals::interruption;
 use crate::config::Config;
@@ -15,21 +14,6 @@ pub(super) struct Spawn {
     /// Start the server with this shell command, wait until it answers, and stop it afterwards
     #[arg(long = "spawn", value_name = "COMMAND", conflicts_with = "stdio")]
     pub(super) command: Option<String>,
-}
-
-/// Why a command ends with no result.
-pub(super) enum Halt {
-    Usage(UsageError),
-    /// There is no server to ask, for this reason.
-    NoServer(String),
-    /// With the exit code that a shell gives for it.
-    Signal(u8),
-}
-
-impl From<UsageError> for Halt {
-    fn from(error: UsageError) -> Self {
-        Self::Usage(error)
-    }
 }
 
 impl Spawn {
@@ -61,17 +45,5 @@ async fn until_a_signal<T>(config: &Config, work: impl Future<Output = T>) -> Re
     tokio::select! {
         code = interruption(config).map_err(cannot)? => Err(Halt::Signal(code)),
         done = work => Ok(done),
-    }
-}
-
-/// Says why, and returns the exit code.
-pub(super) fn give_up(halt: Halt, what: &str) -> Result<u8, UsageError> {
-    match halt {
-        Halt::Usage(error) => Err(error),
-        Halt::Signal(code) => Ok(code),
-        Halt::NoServer(why) => {
-            note(format_args!("error: {what}: {why}"));
-            Ok(EXIT_COULD_NOT_RUN)
-        }
     }
 }

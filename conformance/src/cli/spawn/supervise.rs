@@ -6,7 +6,7 @@ use http::Method;
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
-use super::Halt;
+use crate::cli::halt::Halt;
 use crate::cli::output::note;
 use crate::cli::signals::interruption;
 use crate::config::Config;

@@ -13,7 +13,7 @@ use tokio::net::{TcpListener, TcpStream};
 use url::{Host, Url};
 
 use super::provider::OFFLINE_ACCESS;
-use super::{Client, Code, Provider, settings};
+use super::{Code, OAuthClient, Provider, settings};
 use crate::engine::Target;
 use crate::model::{Exception, Outcome, Stop, breaks, expect};
 use crate::transport::Request;
@@ -59,7 +59,7 @@ impl Authorization {
     pub(crate) fn new(
         target: &Target,
         provider: &Provider,
-        client: &Client,
+        client: &OAuthClient,
         redirect_uri: &Url,
     ) -> Outcome<Self> {
         let endpoint = AuthUrl::from_url(provider.endpoint(target, "authorization_endpoint")?);

@@ -29,7 +29,7 @@ pub(crate) type Form = BTreeMap<String, String>;
 
 /// It has no `Debug`, since it holds a secret.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Client {
+pub(crate) struct OAuthClient {
     pub(crate) id: String,
     pub(crate) secret: Option<String>,
     pub(super) sends_secret_in_body: bool,
@@ -113,7 +113,7 @@ impl TokenReply {
     }
 }
 
-impl Client {
+impl OAuthClient {
     pub(crate) async fn ask(
         &self,
         target: &Target,

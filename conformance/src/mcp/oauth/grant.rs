@@ -9,7 +9,7 @@ use super::documents::is_only_for_machines;
 use super::saved::{Grant, Registration};
 use super::steps::{self, note, step};
 use super::{
-    Authorization, Client, Code, Credential, FirstAnswer, Listener, PROMISED_ISSUER, Provider,
+    Authorization, Code, Credential, FirstAnswer, Listener, OAuthClient, PROMISED_ISSUER, Provider,
     Tokens, ask_for_consent, settings,
 };
 use crate::config::{GrantType, SignIn};
@@ -40,7 +40,7 @@ pub(super) async fn new_grant(run: &Rc<Run>) -> Outcome<Grant> {
         },
         GrantType::ClientCredentials => {
             let client = step(run, steps::REGISTRATION, async |target| {
-                Client::for_the_run(target, &provider, None).await
+                OAuthClient::for_the_run(target, &provider, None).await
             })
             .await?;
             let own = Credential::Own(provider.scope.as_deref());
@@ -65,8 +65,9 @@ async fn with_a_new_client(
 ) -> Outcome<Grant> {
     let listener = Listener::bind(settings.redirect_uri.as_ref()).await?;
     let deletions = run.at_the_end.borrow().len();
-    let register =
-        async |target: &Target| Client::for_the_run(target, provider, Some(&listener.uri)).await;
+    let register = async |target: &Target| {
+        OAuthClient::for_the_run(target, provider, Some(&listener.uri)).await
+    };
     let client = step(run, steps::REGISTRATION, register).await?;
     // A flawed answer has to be seen by the next run too.
     let shapes = run
@@ -138,7 +139,7 @@ async fn with_the_kept_client(target: &Target, provider: &Provider) -> Option<Ou
 async fn authorize(
     target: &Target,
     provider: &Provider,
-    client: &Client,
+    client: &OAuthClient,
     listener: &Listener,
 ) -> Outcome<Code> {
     let authorization = Authorization::new(target, provider, client, &listener.uri)?;
@@ -178,7 +179,11 @@ async fn authorize(
     })
 }
 
-async fn redeem(target: &Target, client: Client, credential: Credential<'_>) -> Outcome<Grant> {
+async fn redeem(
+    target: &Target,
+    client: OAuthClient,
+    credential: Credential<'_>,
+) -> Outcome<Grant> {
     let answer = client.ask(target, credential).await?;
     let error = answer.reply.json()["error"].as_str().unwrap_or_default();
     let of_the_client = [

@@ -17,7 +17,7 @@ pub(crate) use self::authorization::{
     Authorization, FirstAnswer, Listener, PROMISED_ISSUER, Redirect,
 };
 pub(crate) use self::challenge::Challenge;
-pub(crate) use self::client::{Client, Code, Credential, Form, TokenReply, Tokens};
+pub(crate) use self::client::{Code, Credential, Form, OAuthClient, TokenReply, Tokens};
 pub(crate) use self::consent::ask_for_consent;
 pub(crate) use self::provider::Provider;
 

@@ -7,7 +7,7 @@ use url::Url;
 use super::client::post;
 use super::documents::{lists, may_fetch};
 use super::steps::{self, note};
-use super::{Client, Provider, settings, shapes};
+use super::{OAuthClient, Provider, settings, shapes};
 use crate::engine::Target;
 use crate::model::{Outcome, Stop};
 use crate::transport::Request;
@@ -16,7 +16,7 @@ const IN_THE_BODY: &str = "client_secret_post";
 const IN_A_HEADER: &str = "client_secret_basic";
 const METHODS: &str = "token_endpoint_auth_methods_supported";
 
-impl Client {
+impl OAuthClient {
     /// The one that the user named, or else a new one.
     pub(crate) async fn for_the_run(
         target: &Target,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use url::Url;
 
-use super::{Client, Tokens};
+use super::{OAuthClient, Tokens};
 use crate::config::{Config, UserFile, sha256};
 use crate::engine::Run;
 use crate::model::{Outcome, Stop};
@@ -18,14 +18,14 @@ const VERSION: u32 = 1;
 /// A client, and the tokens that it holds.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Grant {
-    pub(crate) client: Client,
+    pub(crate) client: OAuthClient,
     pub(crate) tokens: Tokens,
 }
 
 /// A client that registered itself, and the settings with which it did.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Registration {
-    pub(super) client: Client,
+    pub(super) client: OAuthClient,
     pub(super) redirect_uri: Url,
     pub(super) scope: Option<String>,
 }

@@ -9,8 +9,8 @@ use url::Url;
 use crate::config::{GrantType, Progress};
 use crate::engine::Target;
 use crate::mcp::oauth::{
-    Authorization, Client, Code, Credential, FirstAnswer, Listener, Provider, Redirect, TokenReply,
-    Tokens, ask_for_consent, settings,
+    Authorization, Code, Credential, FirstAnswer, Listener, OAuthClient, Provider, Redirect,
+    TokenReply, Tokens, ask_for_consent, settings,
 };
 use crate::model::{Outcome, Prerequisite, Stop, skip_unless};
 use crate::suites::mcp::gate::{Gate, refusal};
@@ -21,7 +21,7 @@ const MOST_APPROVALS: usize = 9;
 
 pub(super) struct Grants {
     pub(super) provider: Rc<Provider>,
-    pub(super) client: Client,
+    pub(super) client: OAuthClient,
     /// `None` with client credentials.
     listener: Option<Listener>,
     pub(super) spare_code: RefCell<Option<Code>>,
@@ -55,7 +55,8 @@ impl Grants {
             GrantType::ClientCredentials => None,
         };
         let client =
-            Client::for_the_run(target, &provider, listener.as_ref().map(|it| &it.uri)).await?;
+            OAuthClient::for_the_run(target, &provider, listener.as_ref().map(|it| &it.uri))
+                .await?;
 
         if !settings.is_automatic() {
             notify(
@@ -87,13 +88,13 @@ impl Grants {
     }
 
     /// A second client, with the same redirect.
-    pub(super) async fn other_client(&self, target: &Target) -> Outcome<Rc<Client>> {
+    pub(super) async fn other_client(&self, target: &Target) -> Outcome<Rc<OAuthClient>> {
         skip_unless(
             self.provider.offers("registration_endpoint"),
             "a second client cannot register itself",
         )?;
         let register = async |target: &Target| {
-            Client::register(target, &self.provider, &self.listener()?.uri).await
+            OAuthClient::register(target, &self.provider, &self.listener()?.uri).await
         };
         target
             .once(register)

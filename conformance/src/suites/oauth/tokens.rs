@@ -9,7 +9,7 @@ use super::codes::expect_no_token;
 use super::grants::{Grants, admits, in_turn, present};
 use super::sign_in::{NO_REFRESH, SIGNED_OUT};
 use crate::engine::Target;
-use crate::mcp::oauth::{Authorization, Client, Credential, TokenReply, Tokens};
+use crate::mcp::oauth::{Authorization, Credential, OAuthClient, TokenReply, Tokens};
 use crate::model::{
     Except, Exception, Outcome, Prerequisite, Stop, breaks, expect, harm, risk, skip_unless,
 };
@@ -101,7 +101,7 @@ fn refresh_token(tokens: &Tokens) -> Outcome<&str> {
 
 async fn refresh(
     target: &Target,
-    client: &Client,
+    client: &OAuthClient,
     token: &str,
     remark: &str,
 ) -> Outcome<TokenReply> {

@@ -10,16 +10,16 @@ const MAX_SHOWN_STEPS: usize = 100;
 const STEPS_AT_EACH_END: usize = 8;
 
 /// An index into [`Places`]. None is the root.
-pub(super) type Place = Option<usize>;
+pub(super) type PathId = Option<usize>;
 
 #[derive(Clone, Default)]
 pub(super) struct Site {
-    pub(super) place: Place,
+    pub(super) place: PathId,
     pub(super) doubt: Doubt,
     /// Another branch may allow a value that this one rejects.
     pub(super) has_no_examples: bool,
     /// A union and a variant of it, if a gap here holds only for that variant and its match.
-    pub(super) variant: Option<(Place, Rc<str>)>,
+    pub(super) variant: Option<(PathId, Rc<str>)>,
     /// The nearest pair of containers that was compared in doubt, by its number in the search.
     pub(super) doubted_pair: Option<usize>,
 }
@@ -45,13 +45,13 @@ impl Site {
 pub(super) struct Places<'s>(Vec<PathStep<'s>>);
 
 struct PathStep<'s> {
-    from: Place,
+    from: PathId,
     text: String,
     property: Option<&'s str>,
 }
 
 impl<'s> Places<'s> {
-    pub(super) fn step(&mut self, from: Place, text: String, property: Option<&'s str>) -> Place {
+    pub(super) fn step(&mut self, from: PathId, text: String, property: Option<&'s str>) -> PathId {
         self.0.push(PathStep {
             from,
             text,
@@ -61,7 +61,7 @@ impl<'s> Places<'s> {
     }
 
     /// The name of the property, if `place` is one of the object at `object`.
-    pub(super) fn property(&self, place: Place, object: Place) -> Option<&'s str> {
+    pub(super) fn property(&self, place: PathId, object: PathId) -> Option<&'s str> {
         let step = &self.0[place?];
         step.property.filter(|_| step.from == object)
     }
@@ -84,7 +84,7 @@ impl<'s> Places<'s> {
         }
     }
 
-    fn path(&self, place: Place) -> String {
+    fn path(&self, place: PathId) -> String {
         let places = iter::successors(place, |place| self.0[*place].from);
         let mut steps: Vec<_> = places.map(|place| self.0[place].text.as_str()).collect();
         steps.reverse();

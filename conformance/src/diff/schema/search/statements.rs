@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::site::{Doubt, Place, Site};
+use super::site::{Doubt, PathId, Site};
 use super::variants::{Census, Union, Variant};
 use super::{Search, Since};
 use crate::diff::changes::shorten;
@@ -80,9 +80,9 @@ pub(super) struct Match<'m, 'a, 's> {
     pub(super) variants: [&'m Variant<'a, 's>; 2],
     pub(super) censuses: [&'m Census<'s>; 2],
     /// Where the two were compared.
-    pub(super) place: Place,
+    pub(super) place: PathId,
     /// The union's place and the wide variant in words.
-    pub(super) fallback: (Place, Rc<str>),
+    pub(super) fallback: (PathId, Rc<str>),
     /// The doubt on a gap that does not hold for every variant.
     pub(super) doubt: Doubt,
 }
