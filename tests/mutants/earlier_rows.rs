@@ -53,7 +53,7 @@ async fn run(store: Store, slot: Value, taken: Value, contract: &str) -> Run {
         json!({"type": "object", "properties": {"url": {"type": "string", "format": "uri"}}});
     let (accepts, ids) = (validator(&put), Mutex::new(1000..));
     let any = json!({"type": "object"});
-    let tools = json!({"put": put, "get": any, "list": any, "delete": any});
+    let tools = json!({"put": put, "get": {"type": "object", "properties": {"id": {"type": "integer"}}}, "list": any, "delete": any});
     let url = toy::serve(tools, Arc::clone(&rows), move |tool, given, rows| {
         let key = if given["id"].is_null() { "slot" } else { "id" };
         let place = rows.iter().position(|row| row[key] == given[key]);
@@ -160,6 +160,27 @@ async fn an_entity_whose_keys_are_all_in_use_is_not_passed() {
         assert!(
             report.gate() == 3 && text.contains("is in use") && is_as_it_was,
             "{text}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn with_no_list_the_ids_are_counted_through_or_nothing_is_created() {
+    for (taken, most, gate) in [(11, 12, 0), (60, 99, 3)] {
+        let Run {
+            report,
+            is_as_it_was,
+        } = run(
+            Store::Upserts,
+            range(most),
+            (1..=taken).collect(),
+            &without_list(BY_ID),
+        )
+        .await;
+        assert!(
+            report.gate() == gate && is_as_it_was,
+            "{}",
+            report.to_text()
         );
     }
 }

@@ -10,9 +10,9 @@ use super::model::{Ids, Thing};
 use super::step::User;
 use super::store::Store;
 use super::view::View;
-use crate::config::contract::{FieldPaths, ID};
+use crate::config::contract::{FieldPaths, ID, Missing, Placeholder};
 use crate::model::{Outcome, Prerequisite};
-use crate::schema::has_format;
+use crate::schema::{Node, has_format};
 use crate::suites::contract::answers::{Data, matches, plain};
 
 /// So many rows are read with `get`, where the list does not show all their fields.
@@ -73,8 +73,13 @@ pub(super) struct Existing {
 impl Existing {
     /// The owner's list is also the control: it worked before any write.
     pub(super) async fn read(&mut self, store: &Store<'_>, user: User) -> Outcome {
+        self.add_earlier(rows(store, user).await?);
+        Ok(())
+    }
+
+    fn add_earlier(&mut self, rows: impl IntoIterator<Item = Row>) {
         let mut seen = BTreeSet::new();
-        for row in rows(store, user).await? {
+        for row in rows {
             let values = row.values.iter();
             let repeats =
                 values.filter(|(name, value)| !seen.insert(((*name).clone(), value.to_string())));
@@ -83,7 +88,41 @@ impl Existing {
             self.add(row);
         }
         self.listed = self.rows.len();
-        Ok(())
+    }
+
+    /// With no list, ids that are numbers can still be counted through. False if that does not
+    /// seem to have shown every thing.
+    pub(super) async fn read_by_counting(&mut self, store: &Store<'_>) -> bool {
+        let Some(tool) = store.entity.get() else {
+            return false;
+        };
+        let (input, sample) = (
+            Node::new(store.input_schema(&tool.tool)),
+            tool.arguments.fill(|_| None),
+        );
+        let is_a_number = |place: &Placeholder| input.at(&sample, &place.steps).is_numeric();
+        if !tool.arguments.places().iter().all(is_a_number) {
+            return false;
+        }
+        let read = (1..=MAX_ROWS_TO_GET).map(async |id| {
+            let mut row = Row {
+                user: User::Owner,
+                id: Some(id.into()),
+                values: Values::new(),
+                text: String::new(),
+                is_ours: false,
+            };
+            let view = get(store, &row).await?;
+            row.values = values_in(store, &view.data, &tool.fields);
+            (row.is_ours, row.text) = (view.has("mcp-conform-"), view.text);
+            let is_there = store.entity.missing == Missing::Error
+                || row.values.values().any(|it| !it.is_null());
+            is_there.then_some(row)
+        });
+        let found = join_all(read).await;
+        let has_ended = found[MAX_ROWS_TO_GET / 2..].iter().all(Option::is_none);
+        self.add_earlier(found.into_iter().flatten());
+        has_ended
     }
 
     pub(super) fn add(&mut self, row: Row) {
@@ -120,11 +159,7 @@ impl Existing {
                     }
                     Some(_) => changed.push(row),
                     // What we left behind may have pushed it off a list of the newest.
-                    None if get(store, row).await.is_some_and(|it| {
-                        row.values
-                            .values()
-                            .any(|old| it.has(&plain(old).to_lowercase()))
-                    }) => {}
+                    None if is_served(store, row).await => {}
                     None => gone.push(row),
                 }
             }
@@ -215,6 +250,17 @@ async fn get(store: &Store<'_>, row: &Row) -> Option<View> {
         .success()
         .is_ok()
         .then(|| View::bare(Data::of(&answer)))
+}
+
+async fn is_served(store: &Store<'_>, row: &Row) -> bool {
+    let shows_it = |view: View| {
+        row.values.is_empty()
+            || row
+                .values
+                .values()
+                .any(|old| view.has(&plain(old).to_lowercase()))
+    };
+    get(store, row).await.is_some_and(shows_it)
 }
 
 /// Each field of `create`, by its path or else by the name of its argument.

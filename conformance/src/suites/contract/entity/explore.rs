@@ -7,20 +7,18 @@ use serde_json::Value;
 
 use super::breach::{Breach, Rule};
 use super::clean_up;
-use super::form::{Form, reaches_the_tool};
 use super::ledger::Ledger;
-use super::model::Thing;
 use super::plan;
 use super::planner::{Abilities, Sequence};
 use super::play::{Ending, Failure, play};
 use super::player::{Purpose, room};
+use super::preparation::{count_invalid, look_without_a_list};
 use super::shrink::{Replay, one_at_a_time, shrink};
-use super::step::{Calls, Input, User};
+use super::step::{Calls, User};
 use super::store::Store;
 use crate::config::contract::Entity;
 use crate::engine::Target;
 use crate::model::{Exchange, Outcome, Stop};
-use crate::schema::Style;
 use crate::secret::Token;
 use crate::suites::contract::hashes;
 use crate::suites::contract::tools::owner;
@@ -29,8 +27,6 @@ use crate::suites::contract::tools::owner;
 const SHARE_FOR_SHRINKING: usize = 5;
 /// A failure may spend half of what is left on shrinking, or this many if that is more.
 const WRITES_TO_SHRINK: usize = 16;
-/// So many invalid creates come before the pages, and half as many invalid updates.
-const EARLY_INVALID: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Exploration {
@@ -63,6 +59,7 @@ pub(super) async fn explore(
         .existing
         .read(&store, User::Owner)
         .await?;
+    look_without_a_list(&store, &mut exploration.ledger).await?;
     if entity.private {
         exploration.no_other_user = exploration.meet_other_user(&store).await.err();
     }
@@ -98,41 +95,6 @@ pub(super) async fn explore(
         .run
         .note(exploration.summary(target, name, before - target.run.writes_left()));
     Ok(exploration)
-}
-
-/// See [`Abilities::invalid`]. It sends nothing.
-async fn count_invalid(store: &Store<'_>, ledger: &Ledger) -> Outcome<[(usize, usize); 2]> {
-    let (create, update) = (store.entity.create(), store.entity.update());
-    let tools = [
-        Some((&create.tool, &create.arguments)),
-        update.map(|it| (&it.tool, &it.arguments)),
-    ];
-    let mut counts = [(0, 0); 2];
-    for (at, (tool, template)) in tools.into_iter().flatten().enumerate() {
-        let (existing, others) = (&ledger.existing, Vec::new());
-        let form = Form {
-            store,
-            tool,
-            template,
-            existing,
-            others,
-        };
-        let thing = Thing::planned(store.entity, User::Owner, form.keys().unwrap_or_default());
-        let input = Input {
-            style: Style::Plain,
-            invalid: None,
-            seed: 0,
-        };
-        if let Ok(Ok((_, arguments))) = form.fields(input, &thing).await {
-            let inputs = form.invalid(&arguments, &store.target.marker()).await?;
-            let early = inputs.iter().filter(|it| reaches_the_tool(it)).count();
-            counts[at] = (
-                early.clamp(1, EARLY_INVALID >> at).min(inputs.len()),
-                inputs.len(),
-            );
-        }
-    }
-    Ok(counts)
 }
 
 impl Exploration {

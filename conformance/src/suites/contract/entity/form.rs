@@ -12,7 +12,7 @@ use super::fields::{Field, Fields, fill};
 use super::model::Thing;
 use super::step::Input;
 use super::store::Store;
-use crate::config::contract::{Placeholder, Template};
+use crate::config::contract::{ID, Placeholder, Template};
 use crate::model::{Outcome, Stop};
 use crate::schema::{Invalid, Maker, Node, Schema, Style, pointer};
 
@@ -234,6 +234,21 @@ impl Form<'_, '_> {
             .into_iter()
             .find_map(|wish| self.make(place, style, seed, wish));
         field.ok_or_else(|| NoValues::AllTaken(name.clone()))
+    }
+
+    /// A field that may be a key of the server's own, with so few values that one of ours may be taken.
+    pub(super) fn risky_field(&self) -> Option<String> {
+        let is_risky = |it: &Placeholder| {
+            it.is_whole && self.node(&it.steps).few_values().is_some() && self.may_be_a_key(it)
+        };
+        let place = self.template.places().into_iter().find(is_risky)?;
+        self.store
+            .entity
+            .selectors()
+            .iter()
+            .all(|it| it == ID)
+            .then_some(place.name)
+            .filter(|_| self.store.entity.key().is_none())
     }
 
     /// A key is required, has more than two values, is never shared, and is not what an update changes.

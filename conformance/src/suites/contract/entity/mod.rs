@@ -17,6 +17,7 @@ mod plan;
 mod planner;
 mod play;
 mod player;
+mod preparation;
 mod reads;
 mod shrink;
 mod step;
