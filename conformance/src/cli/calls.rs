@@ -3,7 +3,6 @@
 use crate::config::{Calls, DEFAULT_MAX_CALLS};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Tool calls")]
 pub(super) struct CallFlags {
     /// Call each tool that declares readOnlyHint, get each prompt and read each resource template
     #[arg(long)]

@@ -24,7 +24,7 @@ const ACCESS_HEADERS: [(&str, &str); 2] = [
 #[derive(clap::Args)]
 pub(super) struct Connection {
     /// The endpoint, as in https://example.com/mcp [default: the target in mcp-conform.toml]
-    #[arg(help_heading = None, id = "endpoint", value_name = "URL", conflicts_with_all = ["stdio", "from", "package"])]
+    #[arg(id = "endpoint", value_name = "URL", conflicts_with_all = ["stdio", "from", "package"])]
     pub(super) url: Option<String>,
     #[command(flatten)]
     pub(super) access: Access,
@@ -38,7 +38,6 @@ impl Connection {
 
 /// All of a [`Connection`] but its URL.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Connection")]
 pub(super) struct Access {
     /// Start the server with this shell command, and talk to it on standard input and output
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["url", "from"])]

@@ -6,6 +6,7 @@ mod changes;
 mod config_file;
 mod connection;
 mod halt;
+mod help;
 mod init;
 mod login;
 mod mcp_json;
@@ -161,7 +162,10 @@ fn parse<'a, C: CommandFactory + FromArgMatches + Subcommand>(
     about: &'static str,
     suites: &'a [Suite],
 ) -> Result<(C, Program<'a>), UsageError> {
-    let after = format!("Start with: {name} check URL\n\n{ENVIRONMENT}\n\n{CHECK_EXIT_CODES}");
+    let after = format!(
+        "{}\n\n{ENVIRONMENT}\n\n{CHECK_EXIT_CODES}",
+        help::examples(name)
+    );
     let definition = C::command().name(name).about(about).after_help(after);
     let mut arguments: Vec<_> = env::args_os().collect();
     package::take_arguments(&mut arguments);
@@ -195,7 +199,7 @@ fn parse<'a, C: CommandFactory + FromArgMatches + Subcommand>(
 
 /// Clap quotes the word that it cannot place, which may be a secret.
 fn matches(definition: &clap::Command, arguments: &[OsString]) -> Result<ArgMatches, UsageError> {
-    let matches = definition.clone().try_get_matches_from(arguments);
+    let matches = help::arranged(definition.clone()).try_get_matches_from(arguments);
     matches.map_err(|error| match error.to_string().strip_prefix("error: ") {
         Some(mistake) => UsageError(mistake.trim_end().to_owned()),
         None => error.exit(),

@@ -19,7 +19,6 @@ enum Format {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Report")]
 pub(super) struct ReportOptions {
     /// Format of the report on standard output
     #[arg(long, value_enum, default_value = "text")]

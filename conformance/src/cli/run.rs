@@ -28,7 +28,7 @@ const LOCAL_SETTLE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub(super) struct CheckArguments {
-    /// Let the risks for this client block too (repeatable)
+    /// Also block on what would hurt only this client (repeatable)
     #[arg(
         long,
         value_name = "NAME",
@@ -62,7 +62,7 @@ pub(super) struct Arguments {
     /// Leave out the cases whose ids match; the report counts them (repeatable)
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
-    /// Say that callers with no token are meant to be served
+    /// Accept that the server also serves callers with no token
     #[arg(long)]
     allow_anonymous: bool,
     /// Also run the cases that write
@@ -74,7 +74,7 @@ pub(super) struct Arguments {
     /// Repeat the calls that a report with this seed tried [default: a random one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Hold the server's own tools to this TOML file; `init` drafts one
+    /// Test the server's tools against the promises in this TOML file; `init` drafts one
     #[arg(long, value_name = "FILE")]
     contract: Option<PathBuf>,
     /// Also block on a change that is breaking, or cannot be classified, since this snapshot or
@@ -99,18 +99,13 @@ pub(super) struct Arguments {
     idle: Option<Duration>,
 
     /// Accept the known failures in this TOML file; fail on new ones and on stale entries
-    #[arg(long, value_name = "FILE", help_heading = "Baseline")]
+    #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Make the baseline match this run, keeping its reasons and comments [default: --baseline]
-    #[arg(long, value_name = "FILE", help_heading = "Baseline")]
+    #[arg(long, value_name = "FILE")]
     write_baseline: Option<Option<PathBuf>>,
     /// The reason to give the entries that --write-baseline adds [default: what was seen]
-    #[arg(
-        long,
-        value_name = "TEXT",
-        requires = "write_baseline",
-        help_heading = "Baseline"
-    )]
+    #[arg(long, value_name = "TEXT", requires = "write_baseline")]
     reason: Option<String>,
 
     #[command(flatten)]

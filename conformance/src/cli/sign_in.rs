@@ -9,15 +9,14 @@ use crate::config::{GrantType, SignIn};
 use crate::model::UsageError;
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Sign-in")]
 pub(super) struct SignInFlags {
-    /// Sign in as a client does, or use the grant from `login`; the next two flags imply it
+    /// Sign in with OAuth as a client does, or use the grant from `login`
     #[arg(long)]
     pub(super) oauth: bool,
-    /// A shell command that opens $MCP_AUTHORIZE_URL and approves, in place of the browser
+    /// A shell command that opens $MCP_AUTHORIZE_URL and approves, in place of the browser; implies --oauth
     #[arg(long, value_name = "COMMAND")]
     consent: Option<String>,
-    /// How to get the token [default: authorization-code]
+    /// How to get the token; implies --oauth [default: authorization-code]
     #[arg(long, value_enum, value_name = "TYPE")]
     grant: Option<GrantType>,
     /// The scopes to ask for, with spaces between them [default: those that the server names]

@@ -9,7 +9,6 @@ use crate::config::Config;
 use crate::model::UsageError;
 
 #[derive(Default, clap::Args)]
-#[command(next_help_heading = "Server")]
 pub(super) struct Spawn {
     /// Start the server with this shell command, wait until it answers, and stop it afterwards
     #[arg(long = "spawn", value_name = "COMMAND", conflicts_with = "stdio")]
