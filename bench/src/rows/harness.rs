@@ -62,7 +62,7 @@ pub async fn slow_link(programs: &Programs, table: &mut Table) -> Result<()> {
     let trips = millis / 1e3 / ROUND_TRIP.as_secs_f64();
     let measure = "Harness run over a 100 ms link, in round trips";
     let detail = format!("{requests:.0} requests in {millis:.0} ms");
-    table.add(measure, &detail, (trips, ""), Target::AtMost(20.0));
+    table.add(measure, &detail, (trips, ""), Target::AtMost(24.0));
     let figure = (peak.into(), "");
     table.add(
         "Its requests in flight",

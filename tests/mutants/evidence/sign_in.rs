@@ -48,6 +48,16 @@ fn variants() -> Vec<(&'static str, Vec<Layer>)> {
         .into_iter()
         .filter(|it| is_at_the_start(it.caught_by[0]));
     variants.extend(of_grants.map(|it| (it.name, it.layers())));
+    // With an `iss` to compare, the sign-in stops at that, before the metadata is judged.
+    let layers = |name: &str| {
+        let mut all = [mutants::mcp::MUTANTS, ALL].concat().concat().into_iter();
+        all.find(|it| it.name == name).unwrap().layers()
+    };
+    let slash = layers("issuer_has_an_extra_slash");
+    variants.push((
+        "issuer_has_an_extra_slash_and_there_is_no_iss",
+        [&slash[..1], &layers("issuer_is_left_out")].concat(),
+    ));
     variants
 }
 
@@ -102,7 +112,7 @@ async fn check_blocks_where_a_client_cannot_sign_in() {
         for claim in case.requirement.consequences() {
             assert!(
                 claim.evidence != Evidence::SignIns || shown.contains(claim.hurts),
-                "no row shows {}",
+                "no row shows {}:\n{page}",
                 case.id
             );
         }
