@@ -38,7 +38,10 @@ fn start_and_handshake(line: &str) -> Result<f64> {
     let mut command = tool("sh");
     command.args(["-c", line]).stderr(Stdio::null());
     let started = Instant::now();
-    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let mut server = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()?;
     writeln!(server.stdin.as_ref().context("no input")?, "{request}")?;
     let mut answer = String::new();
     BufReader::new(server.stdout.as_mut().context("no output")?).read_line(&mut answer)?;
