@@ -63,6 +63,9 @@ impl Release {
             }
             let built = project.and_then(|project| project.built_as(relative));
             let hint = match built {
+                _ if project.is_some_and(|it| it.folder.join(relative).exists()) => {
+                    "It is in your project. Add it to `files` in package.json.".into()
+                }
                 Some(other) => format!(
                     "The project has `{}`. Point `bin` at that.",
                     other.display()

@@ -31,6 +31,8 @@ fn rewrites_a_workspace(package: &str, files: &[(&'static str, &'static str)]) {
     author.edit(&[
         ("../shout/package.json", "2.0.0", "1.0.0"),
         ("package.json", "^1.0.0", "workspace:*"),
+        // Unlike the others, Bun ships a `bin` only if it is listed.
+        ("package.json", "\"serve.js", "\"index.js\", \"serve.js"),
     ]);
     author.check(&FLAGS).expect(1, &["still says `workspace:`"]);
 
