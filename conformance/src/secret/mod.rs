@@ -5,7 +5,7 @@ mod scrubber;
 
 use std::fmt;
 
-pub(crate) use self::scrubber::Scrubber;
+pub(crate) use self::scrubber::{MARK, Scrubber};
 
 /// The variables that hold the harness's own credentials.
 pub(crate) const OUR_VARIABLES: [&str; 7] = [

@@ -10,7 +10,7 @@ use url::form_urlencoded;
 
 use super::guess;
 
-const MARK: &str = "[secret]";
+pub(crate) const MARK: &str = "[secret]";
 const MAX_CHARS: usize = 600;
 /// Anything shorter would match ordinary words, and protects nothing.
 const MIN_BYTES_IN_A_LINE: usize = 4;

@@ -76,6 +76,7 @@ fn what_the_server_asks_for_is_no_fault_and_has_a_cure() {
         )
     };
     with_a_key(&[]).expect(3, &["Give its arguments after `--`"]);
+    with_a_key(&["--", "./README.md"]).expect(3, &["absolute path"]);
     // Nothing listens on a socket that is only a file.
     let closed = author.path("closed");
     drop(std::os::unix::net::UnixListener::bind(&closed).unwrap());

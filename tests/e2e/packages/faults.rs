@@ -66,6 +66,8 @@ faults! {
         => "start/files", "`src/notes/schema.sql` is in your project and not in the package";
     python_module_is_not_shipped: Python, [(PYPROJECT, BACKEND, "module-name = \"notes\"\nwheel-exclude = [\"serve.py\"]")]
         => "start/modules", "`src/notes/serve.py` is in your project and not in the package";
+    python_submodule_is_not_shipped: Python, [(PYPROJECT, BACKEND, "module-name = \"notes\"\nwheel-exclude = [\"serve.py\"]"), (MAIN, "from notes.serve import serve", "from notes import serve as module\nserve = module.serve")]
+        => "start/modules", "`src/notes/serve.py` is in your project and not in the package";
     python_dependency_is_for_development: Python, [(PYPROJECT, "dependencies =", "\n[dependency-groups]\ndev =")]
         => "start/modules", "`shout` is only in your development dependencies";
     python_dependency_has_moved_on: Python, [(PYPROJECT, ",<2", "")]

@@ -1,14 +1,16 @@
 //! Whose fault it is that a server did not start, and the likely cause.
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::ExitStatus;
 
-use super::last_words::{LastWords, Need};
 use super::{missing, moved};
 use crate::engine::Run;
 use crate::launch::{Installation, LastOutput, Project, Registry, Start};
 use crate::model::Stop;
+use crate::secret::MARK;
+use crate::suites::checks::errors::{LastWords, Need};
 
 /// Interpreters that a checkout has as a dev dependency, and a user does not have.
 const LOADERS: [&str; 5] = ["tsx", "ts-node", "ts-node-esm", "jiti", "babel-node"];
@@ -34,6 +36,7 @@ pub(crate) enum Failure {
 /// What is known of a process that ended before it answered.
 pub(super) struct Scene<'s> {
     status: ExitStatus,
+    has_passed_variables: bool,
     pub(super) output: &'s LastOutput,
     pub(super) installation: Option<&'s Installation>,
 }
@@ -55,12 +58,12 @@ pub(crate) fn diagnose(run: &Run) -> Option<Failure> {
     let Start::Ended { status, output } = &run.connection.conduct().start? else {
         return None;
     };
-    let variables = run.config.stdio.as_ref()?.environment();
-    let words = LastWords::read(output, |name| {
-        variables.contains_key(name.as_ref() as &std::ffi::OsStr)
-    });
+    let command = run.config.stdio.as_ref()?;
+    let variables = command.environment();
+    let words = LastWords::read(output, |name| variables.contains_key(OsStr::new(name)));
     let scene = Scene {
         status: *status,
+        has_passed_variables: command.passed().next().is_some(),
         output,
         installation,
     };
@@ -92,10 +95,15 @@ impl Scene<'_> {
         if let Some(need) = &words.need {
             return self.excuse(&self.cure(need));
         }
-        if let Some(path) = self.relative_argument() {
+        if let Some(path) = self.relative_argument().filter(|_| !words.is_broken) {
             return self.excuse(&format!(
                 "It starts in an empty folder, so give `{path}` as an absolute path"
             ));
+        }
+        if self.quotes_what_it_was_given() && !words.is_broken {
+            return self.excuse(
+                "It refuses a value that it was given, so check its arguments and variables",
+            );
         }
         let has_crashed = words.has_crashed || is_a_fatal_signal(self.status);
         match (file, self.installation) {
@@ -141,6 +149,19 @@ impl Scene<'_> {
                 && Path::new(word).exists()
                 && word.contains(['.', '/', '\\'])
         })
+    }
+
+    fn quotes_what_it_was_given(&self) -> bool {
+        const MIN_BYTES: usize = 4;
+
+        let arguments = self.installation.iter().flat_map(|it| &it.arguments);
+        let values = arguments.filter_map(|word| word.rsplit('=').next());
+        let values =
+            values.filter(|it| it.len() >= MIN_BYTES && it.contains(['/', '\\', ':', '.']));
+        // The value of a variable has been scrubbed.
+        let mut values = values.chain(self.has_passed_variables.then_some(MARK));
+        let lines = self.output.telling();
+        values.any(|value| lines.iter().any(|line| line.contains(value)))
     }
 
     fn wants_another_runtime(&self) -> bool {

@@ -4,9 +4,9 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::failure::{Failure, Scene, Step};
-use super::last_words::LastWords;
 use super::moved;
 use crate::launch::{Installation, Project, Registry, Release, real};
+use crate::suites::checks::errors::LastWords;
 
 /// A user's own settings, which no package should hold.
 const PRIVATE: [&str; 5] = [".env", "credential", "secret", "token", ".pem"];

@@ -1,7 +1,6 @@
 //! Whether a release installs and starts. These cases send nothing: they judge how the run began.
 
 mod failure;
-mod last_words;
 mod missing;
 mod moved;
 mod registry;

@@ -4,7 +4,7 @@
 
 use std::env;
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -17,6 +17,7 @@ use crate::packages::{Ran, witness};
 /// Neither a server nor any of its dependencies is newer than this.
 const DATE: &str = "2026-12-15T00:00:00Z";
 const PAGE: &str = "docs/harness/reference/census.md";
+const CACHE: &str = ".tools/census";
 const TOTALS: &str = "## Totals\n";
 const MADE_UP_KEY: &str = "made-up-key-for-the-census";
 
@@ -97,7 +98,6 @@ struct Trial {
 }
 
 impl Trial {
-    /// Fills the installer's cache, which is the only step that has a network.
     fn new(Server { release, words }: &Server) -> Self {
         setup("node").and_then(|()| setup("uv")).unwrap();
         let folder = TempDir::new().unwrap();
@@ -122,29 +122,47 @@ impl Trial {
             arguments,
         };
 
-        let mut fetch = match release.split_once(':').unwrap() {
-            ("npm", name) => trial.command(&[
+        if !trial.receipt().exists() {
+            trial.fetch();
+        }
+        trial
+    }
+
+    /// Says that the cache has the release, and holds the name of a Python package's command.
+    fn receipt(&self) -> PathBuf {
+        let name = format!("{} {DATE}", self.release.replace('/', " "));
+        root().join(CACHE).join(name)
+    }
+
+    /// Fills the installer's cache, which is the only step that has a network.
+    fn fetch(&self) {
+        let (registry, name) = self.release.split_once(':').unwrap();
+        let mut fetch = self.command(&match registry {
+            "npm" => vec![
                 "npm",
                 "install",
                 "--prefix=.",
                 "--ignore-scripts",
                 "--no-audit",
                 name,
-            ]),
-            (_, name) => trial.command(&["uv", "tool", "install", name]),
+            ],
+            _ => vec!["uv", "tool", "install", name],
+        });
+        let fetched = TempDir::new().unwrap();
+        let bin = fetched.path().join("bin");
+        fetch.envs([("UV_TOOL_DIR", fetched.path()), ("UV_TOOL_BIN_DIR", &bin)]);
+        output_of(fetch.current_dir(&fetched)).unwrap();
+        let commands = fs::read_dir(bin).into_iter().flatten();
+        let commands = Vec::from_iter(commands.map(|it| it.unwrap().file_name()));
+        let command = match &commands[..] {
+            [only] => only.to_str(),
+            _ => name.split('=').next(),
         };
-        let fetched = trial.folder.path().join("fetched");
-        fs::create_dir(&fetched).unwrap();
-        fetch.current_dir(&fetched).envs([
-            ("UV_TOOL_DIR", &fetched),
-            ("UV_TOOL_BIN_DIR", &fetched.join("bin")),
-        ]);
-        output_of(&mut fetch).unwrap();
-        trial
+        fs::write(self.receipt(), command.unwrap()).unwrap();
     }
 
     fn command(&self, words: &[&str]) -> Command {
-        let (mut command, cache) = (tool(words[0]), root().join(".tools/census"));
+        let (mut command, cache) = (tool(words[0]), root().join(CACHE));
         command
             .args(&words[1..])
             .current_dir(self.folder.path().join("work"));
@@ -201,7 +219,7 @@ impl Trial {
         let names = node.get_envs().map(|(name, _)| name.to_string_lossy());
         let names = Vec::from_iter(names).join(" ");
         node.env("WITNESS_ENV", names);
-        let command = self.only_command();
+        let command = fs::read_to_string(self.receipt()).unwrap();
         let mut server = match self.release.split_once(':').unwrap() {
             ("npm", name) => vec!["npx", "--yes", name],
             (_, name) => vec!["uvx", "--from", name, &command],
@@ -248,20 +266,6 @@ impl Trial {
             format!("in `{}`", step.unwrap())
         };
         format!("`{id}`, {what}: `{:.90}`", quoted.replace(['`', '|'], "'"))
-    }
-
-    /// The command of a Python package, which need not have the package's name.
-    fn only_command(&self) -> String {
-        let name = self.release.split([':', '=']).nth(1).unwrap();
-        let commands = fs::read_dir(self.folder.path().join("fetched/bin"))
-            .into_iter()
-            .flatten();
-        let commands =
-            Vec::from_iter(commands.map(|it| it.unwrap().file_name().into_string().unwrap()));
-        match &commands[..] {
-            [only] => only.clone(),
-            _ => name.to_owned(),
-        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tells a crash from a refusal, which SDKs send alike. No other module judges a server's words.
 
+mod last_words;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -9,6 +10,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 
+pub(crate) use self::last_words::{LastWords, Need};
 pub(crate) use self::table::Sign;
 use crate::mcp::codes::INTERNAL_ERROR;
 use crate::transport::{Ending, Reply};

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::{Sign, crash_in};
 use crate::launch::LastOutput;
 
 /// Each is compiled when it is first needed, and a server that starts needs none.
@@ -16,13 +17,14 @@ macro_rules! patterns {
 }
 
 patterns! {
-    MODULE = r"(?:Cannot find (?:module|package)|No module named|The requested module) '([^']+)'|cannot import name '\w+' from '([^']+)'|Named export '\w+' not found. The requested module '([^']+)'";
+    MODULE = r"(?:Cannot find (?:module|package)|No module named|The requested module) '([^']+)'";
+    MEMBER = r"cannot import name '(\w+)' from '([^']+)'";
     IMPORTER = r"(?m)imported from (.+)$|^Require stack:\n- (.+)$";
     FILE = r"ENOENT: no such file or directory, \w+ '([^']+)'|No such file or directory: '([^']+)'";
     INTERPRETER = r"(?m)env: ['‘]?([^'’: ]+)['’]?: No such file or directory$";
     /// The program that was to start the server could not find it.
-    LAUNCHER = r"(?m)^npm (error|ERR!) (code E[A-Z0-9]|could not determine|Missing script)|^(error:| *×) (Failed to|No solution)|Error while finding module specification|^  requireStack: \[\]|^docker: ";
-    FRAME = r#"(?m)^[ |]+(at |File ")|^goroutine |^│|panicked at |^Node\.js v"#;
+    LAUNCHER = r"(?m)^npm (error|ERR!) (code E[A-Z0-9]|could not determine|Missing script)|^(error:| *×) (Failed to|No solution)|Error while finding module specification|^  requireStack: \[\]|imported from .*[/\\]$|^docker: ";
+    FRAME = r#"(?m)^[ |]+(at .*(:\d+|\))|File ")|^goroutine |^│|panicked at |^Node\.js v"#;
     /// No setting could cure these.
     BROKEN = r"\b(SyntaxError|ImportError|IndentationError|ReferenceError|NameError)\b|ERR_(REQUIRE_ESM|UNKNOWN_FILE_EXTENSION|PACKAGE_PATH_NOT_EXPORTED|UNSUPPORTED_)|is not a (function|constructor)|'[A-Za-z_.]+' object has no attribute";
     /// A name in capitals, where it can only be a variable's.
@@ -63,6 +65,8 @@ pub(crate) struct LastWords {
     /// They are the words of `npx`, `uv` or an interpreter, and not the server's.
     pub(crate) is_a_launchers: bool,
     pub(crate) is_never_awaited: bool,
+    /// Its code is wrong whatever it is given.
+    pub(crate) is_broken: bool,
     pub(crate) has_crashed: bool,
 }
 
@@ -74,22 +78,36 @@ impl LastWords {
         // What comes before a request for a variable may be a warning that the server got over.
         let asks_at_the_end = telling.last().is_some_and(|line| unset(line).is_some());
         let telling = telling.join("\n");
-        let is_broken =
-            !asks_at_the_end && BROKEN.is_match(&telling.replace("'NoneType' object", ""));
+        let crash = crash_in(&telling);
+        // An author may say of a setting that it "is not defined".
+        let is_broken = crash
+            .is_some_and(|(sign, words)| sign == Sign::Broken && !words.ends_with("defined"))
+            || BROKEN.is_match(&telling.replace("'NoneType' object", ""));
+        let is_broken = is_broken && !asks_at_the_end;
+        // Python reports a program that it cannot start as a file that is not there.
+        let lacks_a_program = all.contains(", in _execute_child\n");
+        let member = MEMBER
+            .captures(&telling)
+            .map(|it| format!("{}.{}", &it[2], &it[1]));
         let frames = output
             .0
             .iter()
             .filter(|line| line.trim_start().starts_with("File \""));
         Self {
-            module: first_group(&MODULE, &telling).filter(|_| !asks_at_the_end),
+            module: first_group(&MODULE, &telling)
+                .or(member)
+                .filter(|_| !asks_at_the_end),
             importer: first_group(&IMPORTER, &all),
             is_at_the_entry_point: frames.count() == 1,
-            file: first_group(&FILE, &telling).filter(|_| !asks_at_the_end),
+            file: first_group(&FILE, &telling).filter(|_| !asks_at_the_end && !lacks_a_program),
             interpreter: first_group(&INTERPRETER, &all),
-            need: need(output, &is_set).filter(|_| !is_broken),
+            need: need(output, &is_set)
+                .or(lacks_a_program.then_some(Need::Service))
+                .filter(|_| !is_broken),
             is_a_launchers: LAUNCHER.is_match(&all),
             is_never_awaited: all.contains("<coroutine object ") && all.contains("never awaited"),
-            has_crashed: is_broken || FRAME.is_match(&all),
+            is_broken,
+            has_crashed: is_broken || crash.is_some() || FRAME.is_match(&all),
         }
     }
 }
@@ -203,6 +221,14 @@ mod tests {
                 "Error: No API key was given\n    at a.js:1:1",
                 Need::Variable(None),
             ),
+            (
+                "Error: token is not defined in the environment variables\n    at a.js:1:1",
+                Need::Variable(None),
+            ),
+            (
+                "  File \"subprocess.py\", line 1, in _execute_child\n    raise e\nFileNotFoundError: [Errno 2] No such file or directory: 'docker'",
+                Need::Service,
+            ),
             ("usage: notes [-h] --folder FOLDER", Need::Argument),
             (
                 "Please provide a database URL as a command-line argument",
@@ -238,6 +264,7 @@ mod tests {
                 "{text}: {words:?}"
             );
         }
+        assert!(!read("Give it folders:\n  at least one").has_crashed);
         assert!(!read("Error: the folder is locked").has_crashed);
     }
 }
