@@ -216,7 +216,7 @@ async fn becomes_true(limit: Duration, mut condition: impl FnMut() -> bool) -> b
 
 /// Most waits are over at once, so the first pauses are the shortest.
 async fn pause(started: Instant) {
-    sleep((started.elapsed() / 10).min(Duration::from_millis(10))).await;
+    sleep((started.elapsed() / 50).min(Duration::from_millis(50))).await;
 }
 
 fn lock(lines: &Lines) -> MutexGuard<'_, VecDeque<String>> {

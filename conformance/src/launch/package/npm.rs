@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::files::{entries, read_json, version_in};
+use super::obstacle::Obstacle;
 use super::release::Program;
+use super::source::Source;
 use super::tool::Ran;
-use super::{Dependency, Obstacle, Package, Project, Registry, Release, Source, Workshop};
-use super::{entries, read_json};
+use super::{Dependency, Package, Project, Registry, Release, Workshop};
 use crate::launch::real;
 
 /// Codes that say nothing of the package, and their cures.
@@ -264,11 +266,6 @@ fn describe(name: &str, modules: &Path) -> Release {
         wants_another_runtime: false,
         root,
     }
-}
-
-pub(super) fn version_in(modules: &Path, name: &str) -> Option<String> {
-    let manifest = read_json(&modules.join(name).join("package.json"));
-    manifest["version"].as_str().map(str::to_owned)
 }
 
 /// The members of an object that are text.

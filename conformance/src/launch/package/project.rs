@@ -5,7 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Registry, entries, npm, python, read, read_json, read_toml};
+use super::files::{entries, read, read_json, read_toml, version_in};
+use super::source::{Registry, name_in};
 
 /// Where a build puts what it makes.
 const OUTPUT_FOLDERS: [&str; 4] = ["dist", "build", "lib", "out"];
@@ -138,7 +139,7 @@ impl Project {
             Registry::Npm => {
                 let lock = read_json(&folder.join("package-lock.json"));
                 let locked = |name: &str| text(&lock["packages"][format!("node_modules/{name}")]);
-                let installed = |name: &str| npm::version_in(&folder.join("node_modules"), name);
+                let installed = |name: &str| version_in(&folder.join("node_modules"), name);
                 from(&locked, "lock file").or_else(|| from(&installed, "checkout"))
             }
             Registry::Pypi => ["uv.lock", "poetry.lock", "pdm.lock"]
@@ -147,7 +148,7 @@ impl Project {
                     let lock = read_toml(&folder.join(file));
                     let packages = lock["package"].as_array()?;
                     let is_named = |package: &Value, name: &str| {
-                        python::name_in(package["name"].as_str().unwrap_or_default()) == name
+                        name_in(package["name"].as_str().unwrap_or_default()) == name
                     };
                     from(
                         &|name| text(packages.iter().rfind(|it| is_named(it, name))?),
@@ -172,6 +173,6 @@ impl Project {
             .filter_map(Value::as_str);
         let tables = values("/tool/poetry/group").filter_map(|it| it["dependencies"].as_object());
         let keys = tables.flat_map(|table| table.keys().map(String::as_str));
-        listed.chain(keys).map(python::name_in).collect()
+        listed.chain(keys).map(name_in).collect()
     }
 }

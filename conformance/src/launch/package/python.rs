@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use super::files::{entries, read};
+use super::obstacle::Obstacle;
 use super::release::Program;
+use super::source::{Source, name_in};
 use super::tool::Ran;
-use super::{Dependency, Obstacle, Package, Project, Registry, Release, Source, Workshop};
-use super::{entries, read};
+use super::{Dependency, Package, Project, Registry, Release, Workshop};
 
 /// Words that say nothing of the package, and their cures.
 const OURS: [(&[&str], &str); 3] = [
@@ -283,10 +285,4 @@ fn distributions(root: &Path) -> Vec<(String, String, PathBuf)> {
         ))
     };
     entries(root).into_iter().filter_map(distribution).collect()
-}
-
-/// The package that a requirement such as `mcp[cli]>=1.2` starts with.
-pub(super) fn name_in(requirement: &str) -> String {
-    let mut parts = requirement.split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
-    Registry::Pypi.normal(parts.next().unwrap_or_default())
 }

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{Obstacle, Project, Registry};
+use super::obstacle::Obstacle;
+use super::{Project, Registry};
 
 pub(crate) struct Release {
     pub(crate) registry: Registry,

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{read_json, read_toml};
+use super::files::{read_json, read_toml};
 use crate::launch::real;
 use crate::model::UsageError;
 
@@ -162,6 +162,12 @@ fn registry_of(folder: &Path) -> Result<Registry, String> {
         (_, true) => Ok(Registry::Pypi),
         (_, false) => Err(format!("has no package.json or pyproject.toml. {FORMS}")),
     }
+}
+
+/// The Python package that a requirement such as `mcp[cli]>=1.2` starts with.
+pub(super) fn name_in(requirement: &str) -> String {
+    let mut parts = requirement.split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
+    Registry::Pypi.normal(parts.next().unwrap_or_default())
 }
 
 #[cfg(test)]

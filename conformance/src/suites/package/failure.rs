@@ -5,41 +5,16 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::process::ExitStatus;
 
+use super::scene::{Failure, Scene, Step};
 use super::{missing, moved};
 use crate::engine::Run;
-use crate::launch::{Installation, LastOutput, Project, Registry, Start};
+use crate::launch::{Registry, Start};
 use crate::model::Stop;
 use crate::secret::MARK;
 use crate::suites::checks::errors::{LastWords, Need};
 
 /// Interpreters that a checkout has as a dev dependency, and a user does not have.
 const LOADERS: [&str; 5] = ["tsx", "ts-node", "ts-node-esm", "jiti", "babel-node"];
-
-/// Where a start can fail. Each is a case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Step {
-    Install,
-    Command,
-    Modules,
-    Files,
-    Crash,
-    Serving,
-}
-
-pub(crate) enum Failure {
-    /// Every user would meet it.
-    Fault(Step, Stop),
-    /// Nothing is known against the server. The text has the cure, if there is one.
-    Excused(String),
-}
-
-/// What is known of a process that ended before it answered.
-pub(super) struct Scene<'s> {
-    status: ExitStatus,
-    has_passed_variables: bool,
-    pub(super) output: &'s LastOutput,
-    pub(super) installation: Option<&'s Installation>,
-}
 
 /// `None` if the server started, or failed in a way that its output does not show.
 pub(crate) fn diagnose(run: &Run) -> Option<Failure> {
@@ -167,58 +142,6 @@ impl Scene<'_> {
     fn wants_another_runtime(&self) -> bool {
         let release = self.installation.and_then(|it| it.release.as_ref());
         release.is_some_and(|release| release.wants_another_runtime)
-    }
-
-    pub(super) fn project(&self) -> Option<&Project> {
-        self.installation?.project.as_ref()
-    }
-
-    pub(super) fn fault(&self, step: Step, hints: impl IntoIterator<Item = String>) -> Failure {
-        let lines = self.output.telling();
-        let actual = match lines.is_empty() {
-            true => format!("it ended ({}) without a word", self.status),
-            false => format!(
-                "it ended ({}): {}",
-                self.status,
-                self.shortened(&lines.join("; "))
-            ),
-        };
-        let stop = Stop::violation(
-            "the server's start",
-            "an answer to the first request",
-            actual,
-        );
-        Failure::Fault(step, hints.into_iter().fold(stop, Stop::hint))
-    }
-
-    /// `cure` is a sentence with no full stop, or nothing.
-    pub(super) fn excuse(&self, cure: &str) -> Failure {
-        let output = self.shortened(&self.output.to_string());
-        // The cure comes first, since a long line is cut at its end.
-        let cure = if cure.is_empty() {
-            String::new()
-        } else {
-            format!(". {cure}")
-        };
-        Failure::Excused(format!(
-            "the server ended ({}) before it answered{cure}{output}",
-            self.status
-        ))
-    }
-
-    /// Without the temporary folder, whose name is long and differs in each run.
-    fn shortened(&self, text: &str) -> String {
-        let Some(installation) = self.installation else {
-            return text.to_owned();
-        };
-        let root = installation
-            .release
-            .as_ref()
-            .and_then(|it| it.root.parent());
-        let folders = root.into_iter().chain([&*installation.folder]);
-        folders.fold(text.to_owned(), |text, folder| {
-            text.replace(&*folder.to_string_lossy(), "…")
-        })
     }
 }
 

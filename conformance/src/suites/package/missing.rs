@@ -3,13 +3,13 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::failure::{Failure, Scene, Step};
 use super::moved;
+use super::scene::{Failure, Scene, Step};
 use crate::launch::{Installation, Project, Registry, Release, real};
 use crate::suites::checks::errors::LastWords;
 
-/// A user's own settings, which no package should hold.
-const PRIVATE: [&str; 5] = [".env", "credential", "secret", "token", ".pem"];
+/// In the names of a user's own files, which no package should hold.
+const PRIVATE: [&str; 4] = ["credential", "secret", "token", ".pem"];
 
 pub(super) fn module(scene: &Scene<'_>, name: &str, words: &LastWords) -> Failure {
     let is_a_path = name.starts_with('.') || Path::new(name).is_absolute();
@@ -47,7 +47,10 @@ pub(super) fn module(scene: &Scene<'_>, name: &str, words: &LastWords) -> Failur
 /// `None` if the project and the package do not explain it.
 pub(super) fn file(scene: &Scene<'_>, path: &Path) -> Option<Failure> {
     let name = path.file_name()?.to_string_lossy();
-    if PRIVATE.iter().any(|it| name.contains(it)) && !name.contains("tokenizer") {
+    let release = scene.installation.and_then(|it| it.release.as_ref());
+    let is_the_packages = release.is_some_and(|it| path.starts_with(&it.root));
+    if name.starts_with(".env") || (!is_the_packages && PRIVATE.iter().any(|it| name.contains(it)))
+    {
         return Some(scene.excuse(&format!("It needs a `{name}` of the user's own")));
     }
     let installation = scene.installation?;
@@ -58,7 +61,7 @@ pub(super) fn file(scene: &Scene<'_>, path: &Path) -> Option<Failure> {
                 .excuse("It starts in an empty folder, so give absolute paths to files that exist"),
         );
     }
-    let release = installation.release.as_ref()?;
+    let release = release?;
     let hint = match relative(installation, path) {
         Some(path) => {
             let is_shipped = release.registry == Registry::Npm && release.root.join(path).exists();

@@ -4,9 +4,11 @@ mod failure;
 mod missing;
 mod moved;
 mod registry;
+mod scene;
 mod start;
 
-pub(crate) use self::failure::{Failure, diagnose};
+pub(crate) use self::failure::diagnose;
+pub(crate) use self::scene::Failure;
 use crate::engine::{Runs, Suite};
 use crate::model::Requirement;
 

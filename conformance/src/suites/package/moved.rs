@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::failure::Scene;
+use super::scene::Scene;
 use crate::launch::{Dependency, Registry};
 
 const MAX_SHOWN: usize = 3;

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::failure::{Failure, Step, diagnose};
+use super::failure::diagnose;
+use super::scene::{Failure, Step};
 use crate::engine::Target;
 use crate::launch::Start;
 use crate::model::{Client, Outcome, StatedBy, Stop, breaks, expect, risk, skip_unless};

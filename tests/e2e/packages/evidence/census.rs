@@ -44,7 +44,6 @@ macro_rules! census {
 census! {
     npm_antv_chart: "npm:@antv/mcp-server-chart";
     npm_brave: "npm:@brave/brave-search-mcp-server" "BRAVE_API_KEY";
-    npm_circleci: "npm:@circleci/mcp-server-circleci" "CIRCLECI_TOKEN";
     npm_context7: "npm:@upstash/context7-mcp";
     npm_everything: "npm:@modelcontextprotocol/server-everything";
     npm_exa: "npm:exa-mcp-server" "EXA_API_KEY";
@@ -78,15 +77,14 @@ census! {
     pypi_minimax: "pypi:minimax-coding-plan-mcp" "MINIMAX_API_KEY MINIMAX_API_HOST=https://minimax.invalid";
     pypi_motherduck: "pypi:mcp-server-motherduck" "--db-path :memory: --read-write";
     pypi_mysql: "pypi:mysql-mcp-server" "MYSQL_USER=notes MYSQL_PASSWORD MYSQL_DATABASE=notes";
-    pypi_pagerduty: "pypi:pagerduty-mcp" "PAGERDUTY_USER_API_KEY";
-    pypi_pdf_tools: "pypi:pdf-tools-mcp";
-    pypi_postgres: "pypi:postgres-mcp" "DATABASE_URI=postgresql://127.0.0.1/notes";
+    pypi_obsidian: "pypi:mcp-obsidian" "OBSIDIAN_API_KEY";
     pypi_powerpoint: "pypi:office-powerpoint-mcp-server";
     pypi_scholarly: "pypi:mcp-scholarly";
+    pypi_sqlite: "pypi:mcp-server-sqlite" "--db-path FOLDER/notes.db";
     pypi_time: "pypi:mcp-server-time";
+    pypi_wikipedia: "pypi:wikipedia-mcp";
     pypi_word: "pypi:office-word-mcp-server";
     pypi_yahoo_finance: "pypi:mcp-yahoo-finance";
-    pypi_yfinance: "pypi:yfmcp";
 }
 
 /// A temporary folder, and a server's words for it.
