@@ -242,12 +242,9 @@ impl Trial {
         );
         // Of what the harness quotes, the words that hold no path or made-up value.
         let said = format!("{error} {}", seen["log"].as_str().unwrap());
-        let quoted = finding["actual"]
-            .as_str()
-            .unwrap()
-            .split_once(": ")
-            .unwrap_or_default()
-            .1;
+        let actual = finding["actual"].as_str().unwrap();
+        let parts = actual.split_once("): ").or(actual.split_once(": "));
+        let quoted = parts.map_or(actual, |(_, quoted)| quoted);
         let words = Vec::from_iter(
             quoted
                 .split(' ')
@@ -290,7 +287,12 @@ impl Server {
     /// Its row of the page.
     fn judge(&self) -> String {
         let trial = Trial::new(self);
-        let ran = trial.check(&["--call-tools", "--seed=1", "--max-calls=100"]);
+        let ran = trial.check(&[
+            "--call-tools",
+            "--seed=1",
+            "--max-calls=100",
+            "--spawn-timeout=10m",
+        ]);
         println!("{}", ran.text);
         let target = ran.report["target"].as_str().unwrap_or_default();
         let version = target
@@ -328,7 +330,7 @@ impl Server {
 
 const NEEDS_A_SERVICE: &str = "It needs its service to start";
 const NO_HINTS: &str = "No tool could be called without more flags";
-const NO_ANSWER: &str = "No call succeeded without the network";
+const NO_ANSWER: &str = "Every call was refused, or needed the network";
 const NOT_OBSERVED: &str = "A case that could block was inconclusive";
 
 /// Tests run side by side, and each rewrites its own row and the totals.
