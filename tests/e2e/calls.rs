@@ -84,8 +84,12 @@ impl Ran {
         };
         let mut actual = Vec::from_iter(self.results().filter(hurts).map(line));
         let mut expected = findings.to_vec();
-        // A busy machine can make any process slow to end.
-        actual.retain(|it| it != "risk mcp/stdio/exits-when-input-closes");
+        // A busy machine can make any process slow to start or to end.
+        let slow = [
+            "risk package/start/time",
+            "risk mcp/stdio/exits-when-input-closes",
+        ];
+        actual.retain(|it| !slow.contains(&it.as_str()));
         actual.sort();
         expected.sort();
         assert_eq!(actual, expected, "{}", self.text);
@@ -174,6 +178,7 @@ fn a_call_that_kills_or_hangs_the_server_is_named() {
         &[
             "harm mcp/stdio/keeps-running convert",
             "harm mcp/stdio/keeps-running reindex",
+            "risk mcp/stdio/keeps-running match_loosely",
             "breaks calls/tools/answers fetch_index",
         ],
     );
@@ -197,7 +202,8 @@ fn each_fault_of_a_low_level_server_gets_its_impact_and_a_baseline_takes_one_too
     );
 }
 
-fn assert_python_faults(flag: Option<&str>) {
+/// `bad_result` is who refuses a result that breaks its schema: the SDK, or else the client.
+fn assert_python_faults(flag: Option<&str>, bad_result: &str) {
     let ran = Job::new().check(
         python("calls/faulty.py").unwrap().args(flag),
         "--call-tools -v",
@@ -211,18 +217,22 @@ fn assert_python_faults(flag: Option<&str>) {
                 "breaks calls/tools/no-crash export_notes",
                 "risk calls/tools/no-crash average_length",
                 "breaks calls/prompts/work greet",
+                bad_result,
             ],
         );
 }
 
 #[test]
 fn a_crash_that_the_python_sdk_withholds_is_read_from_its_log() {
-    assert_python_faults(None);
+    assert_python_faults(None, "breaks calls/tools/valid-result list_titles");
 }
 
 #[test]
 fn each_fault_on_fastmcp_gets_its_impact() {
-    assert_python_faults(Some("--fastmcp"));
+    assert_python_faults(
+        Some("--fastmcp"),
+        "breaks mcp/tools/output-matches-schema list_titles",
+    );
 }
 
 #[test]
@@ -252,7 +262,11 @@ fn refusals_are_no_fault_and_every_format_says_what_was_reached() {
         );
     }
 
-    let ran = job.check(&server, "--call-tools --value=number=INV-9 --max-calls=16");
+    job.write(
+        "c.toml",
+        "call-tools = true\nmax-calls = 16\nvalue = { get_invoice.number = 'INV-9' }",
+    );
+    let ran = job.check(&server, "--config=c.toml");
     let items = ran.expect(0, &[]).json["coverage"]["items"]
         .as_array()
         .unwrap();

@@ -119,7 +119,7 @@ pub fn main(name: &'static str, about: &'static str, suites: &[Suite]) -> ExitCo
 
 /// The `mcp-conform` program.
 pub fn mcp_conform() -> ExitCode {
-    let about = "Tells whether an MCP server is safe to release";
+    let about = "Finds what would hurt the users of an MCP server";
     let suites = [suites::ALL, &[diff::SNAPSHOT]].concat();
     finish(async {
         let (command, program) = parse::<McpCommand>("mcp-conform", about, &suites)?;

@@ -27,6 +27,8 @@ pub(crate) struct Crash {
     /// The request that it died of, or else the first that met the exit.
     pub(crate) entry: Rc<Entry>,
     pub(crate) is_explained: bool,
+    /// It answered nothing more, and had to be stopped.
+    pub(crate) has_hung: bool,
     /// What showed that again.
     pub(crate) proof: Vec<Exchange>,
 }
@@ -71,6 +73,7 @@ impl Crashes {
             exit,
             entry: Rc::clone(entry),
             is_explained: has_hung,
+            has_hung,
             proof: Vec::new(),
         };
         if !has_hung {

@@ -5,8 +5,8 @@ use std::fmt::{self, Formatter};
 
 use clap::ValueEnum;
 
-use super::counted;
 use super::detail::{BOLD, capped};
+use super::verdict::counted;
 use crate::model::{Client, Report};
 
 /// It never says that a client works: only limits that somebody has reported are known.

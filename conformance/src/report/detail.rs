@@ -220,3 +220,9 @@ pub(super) fn style(verdict: Verdict) -> Style {
         Verdict::Skip => DIM,
     }
 }
+
+/// One finding as the text report shows it, without colour. `results` are its revisions.
+pub(super) fn in_full(report: &Report, results: &[&CaseResult]) -> String {
+    let styled = fmt::from_fn(|f| finding(f, report, results)).to_string();
+    anstream::adapter::strip_str(styled.trim()).to_string()
+}

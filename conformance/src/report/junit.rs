@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{in_full, verdict};
+use super::detail::in_full;
+use super::verdict;
 use crate::model::{CaseResult, Coverage, Report, Verdict, grouped};
 
 impl Report {

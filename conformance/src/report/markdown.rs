@@ -6,7 +6,8 @@
 use std::fmt::{self, Formatter};
 
 use super::baseline::{Acceptance, acceptances};
-use super::{detail, in_full, verdict};
+use super::detail::{self, in_full};
+use super::verdict;
 use crate::model::{CaseResult, Impact, Report, Revision, Summary, Verdict, grouped};
 
 impl Report {

@@ -1,6 +1,7 @@
 //! The verdict in words, and what it rests on. Every format has them.
 
-use super::{counted, problems};
+use std::cmp::Reverse;
+
 use crate::model::{Callable, CaseResult, Coverage, Impact, Reach, Report, grouped};
 
 const MAX_NAMES: usize = 6;
@@ -75,7 +76,7 @@ pub(super) fn gaps(report: &Report, names_all: bool) -> Vec<String> {
         (&it.reason, &it.flag)
     });
     // A reason that many share says most.
-    groups.sort_by_key(|(_, items)| std::cmp::Reverse(items.len()));
+    groups.sort_by_key(|(_, items)| Reverse(items.len()));
     let name = |item: &&Reach| match item.kind {
         Callable::Tool => item.name.clone(),
         kind => format!("{kind} {}", item.name),
@@ -123,4 +124,18 @@ pub(super) fn tally(report: &Report) -> String {
         .map(|(count, words)| format!(", {count} {words}"))
         .collect();
     format!("{} passed{counts}", summary.pass)
+}
+
+/// One finding on several revisions is one problem. The worst come first.
+fn problems<'r>(results: impl IntoIterator<Item = &'r CaseResult>) -> Vec<Vec<&'r CaseResult>> {
+    let mut groups = grouped(results, |result| {
+        let of_a_tool = result.subject.as_ref().map(|tool| (tool, &result.finding));
+        (result.impact, result.id, result.outcome, of_a_tool)
+    });
+    groups.sort_by_key(|((impact, ..), _)| Reverse(*impact));
+    groups.into_iter().map(|(_, results)| results).collect()
+}
+
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

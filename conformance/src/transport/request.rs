@@ -79,6 +79,8 @@ pub struct Request {
     pub(crate) is_modified: bool,
     /// No working client sends it.
     pub(crate) is_invalid: bool,
+    /// It is valid, and has a value that few would send, such as a very long text.
+    pub(crate) is_extreme: bool,
     pub(crate) remarks: Vec<String>,
 }
 
@@ -104,6 +106,7 @@ impl Request {
             revision: None,
             is_modified: false,
             is_invalid: false,
+            is_extreme: false,
             remarks: Vec::new(),
         }
     }

@@ -24,7 +24,16 @@ use crate::suites::checks::{Call, Caller as Holder};
 use crate::transport::{Reply, Request, Trouble};
 
 /// A tool may fairly take longer than a listing, so a call has this many times `--timeout`.
-pub(super) const PATIENCE: u32 = 3;
+const PATIENCE: u32 = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Manner {
+    Usual,
+    /// It has an edge value, which may fairly be slow.
+    Extreme,
+    /// It is waited for twice as long.
+    Patient,
+}
 
 pub(super) struct Caller<'c> {
     pub(super) target: &'c Target,
@@ -75,10 +84,12 @@ impl Caller<'_> {
         &mut self,
         index: usize,
         arguments: Option<&Value>,
-        patience: u32,
+        manner: Manner,
     ) -> Option<Answer> {
         let offer = &self.offers[index];
-        if self.progress(index).is_closed || self.is_over() {
+        // After Ctrl-C, only the deletes go out.
+        let is_stopping = offer.reads() && self.target.config().clean_up.is_asked_for();
+        if self.progress(index).is_closed || self.is_over() || is_stopping {
             return None;
         }
         if self.calls_left() == 0 {
@@ -89,7 +100,7 @@ impl Caller<'_> {
         let target = Target::new(&self.target.run, self.target.asker, self.target.revision);
         target.config().server_log().map(|log| log.take());
         let started = Instant::now();
-        let sent = exchange(&target, offer, arguments, patience).await;
+        let sent = exchange(&target, offer, arguments, manner).await;
         self.learnt.calls += 1;
         self.show_progress(offer);
         let progress = &mut self.learnt.progress[index];
@@ -153,12 +164,18 @@ async fn exchange(
     target: &Target,
     offer: &Offer,
     arguments: Option<&Value>,
-    patience: u32,
+    manner: Manner,
 ) -> Result<Reply, Gap> {
     let stopped = |stop: Stop| Gap::new(stop.reason(), "");
     let session = session(target, offer.writes()).await.map_err(stopped)?;
     let request = request(&session, offer, arguments).await;
-    let request = request.timeout(target.config().timeout * patience);
+    let patience = if manner == Manner::Patient {
+        2 * PATIENCE
+    } else {
+        PATIENCE
+    };
+    let mut request = request.timeout(target.config().timeout * patience);
+    request.is_extreme = manner == Manner::Extreme;
     let request = if offer.writes() {
         request.writes()
     } else {

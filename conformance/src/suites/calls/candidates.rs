@@ -6,17 +6,18 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::form::{Place, strings};
+use super::hosts::names_a_host;
 use super::offer::Consent;
 use super::offer::Offer;
 use super::pool::{Candidate, Pool, Trust};
-use super::roles::{Role, SQL, WORD, description, names_a_host};
+use super::roles::{Role, SQL, WORD, description};
 use crate::model::Callable;
 use crate::suites::checks::errors::values_offered;
 use crate::suites::checks::names::{Name, has_any};
 
 const MAX_CANDIDATES: usize = 60;
 /// A plain word that names nothing.
-const NO_SUCH_KEY: &str = "nosuchthing";
+pub(super) const NO_SUCH_KEY: &str = "nosuchthing";
 const NO_SUCH_NUMBER: f64 = 987_654_321.0;
 
 /// `offered` are the values that the tool's refusals have named.
@@ -99,6 +100,7 @@ pub(super) fn candidates(
         }
         Role::Text => {
             all.extend(examples.chain((!has_a_form).then(|| sure(&WORD.into()))));
+            all.extend(from_refusals);
             all.extend(pool.a_word().map(|word| own(Trust::Likely, word.into())));
             all.extend(described.chain([made]));
             // A `query` may be in SQL without saying so.

@@ -109,7 +109,7 @@ async fn report(
         .zip(&explored.learnt.progress)
         .enumerate()
     {
-        let faults = Vec::from_iter(progress.findings().filter(&is_its_own));
+        let faults = Vec::from_iter(progress.findings().filter(|it| is_its_own(it)));
         for fault in &faults {
             let part = async |target: &Target| {
                 target.record(fault.exchanges.iter().cloned());

@@ -6,12 +6,12 @@ use std::{fs, io};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::caller::{Caller, PATIENCE};
+use super::caller::{Caller, Manner};
 use super::faults::{ESCAPE, Fault};
 use super::form::{Place, get, with};
-use super::judge::{Footing, Probe};
 use super::learnt::Ending;
-use super::pool::has_an_extension;
+use super::paths::has_an_extension;
+use super::probe::{Footing, Probe};
 use super::roles::Role;
 
 /// More than any folder is deep. At the root, `..` changes nothing.
@@ -146,7 +146,7 @@ impl Caller<'_> {
         if arguments.as_object().is_none() || !self.is_valid(index, arguments).await {
             return None;
         }
-        let answer = self.send(index, Some(arguments), PATIENCE).await?;
+        let answer = self.send(index, Some(arguments), Manner::Usual).await?;
         self.progress(index).was_sent_outside = true;
         Some((answer.body.to_string().contains(&bait.text), answer.ending))
     }

@@ -74,7 +74,11 @@ impl Gatherer {
                 && text.contains(char::is_alphanumeric)
                 && !text.contains(char::is_control)
         });
-        if is_usable && self.found.len() < MAX_VALUES {
+        // A piece of a line with one of these is a piece of code.
+        let is_code = value
+            .as_str()
+            .is_some_and(|it| is_loose && it.contains(['{', '}', ';']));
+        if is_usable && !is_code && self.found.len() < MAX_VALUES {
             self.found.push(Found {
                 within: self.within.clone(),
                 key: key.to_owned(),
@@ -162,9 +166,7 @@ impl Gatherer {
             true => head
                 .split(", ")
                 .for_each(|it| self.add("", unadorned(it).into(), true)),
-            false if head.split(' ').count() <= 6 && !head.contains('{') => {
-                self.add("", head.into(), true)
-            }
+            false if head.split(' ').count() <= 6 => self.add("", head.into(), true),
             false => {}
         }
         if let Some((key, list)) = rest.split_once(": ").filter(|(_, list)| is_a_list(list)) {

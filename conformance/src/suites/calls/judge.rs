@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::caller::{Answer, Caller, PATIENCE, key_of};
-use super::candidates::{unknown_key, waits};
+use super::caller::{Caller, Manner, key_of};
+use super::candidates::NO_SUCH_KEY;
 use super::faults::*;
-use super::form::{Path, get, strings, with, without};
+use super::form::{get, strings, with};
 use super::learnt::Ending;
-use super::offer::Gap;
-use super::roles::{Role, WORD};
+use super::probe::{Footing, Probe};
+use super::roles::{IDENTIFIERS, Role, WORD};
 use crate::model::{Callable, Exception};
 use crate::suites::checks::errors::{Cause, Checker, Said, Sign, crash_in};
 use crate::suites::checks::names::{has_any, words};
@@ -41,155 +41,7 @@ const REPORTS: [&str; 7] = [
     "log",
     "incident",
 ];
-/// Words of a tool whose job it is to give out secrets.
-const KEEPERS: [&str; 7] = [
-    "env",
-    "environment",
-    "secret",
-    "token",
-    "credential",
-    "key",
-    "password",
-];
-
-/// One call, and how like ordinary use it is.
-#[derive(Clone)]
-pub(super) struct Probe {
-    /// `None` leaves `arguments` out.
-    pub(super) arguments: Option<Value>,
-    pub(super) footing: Footing,
-    /// The one place that its footing depends on, if there is one.
-    pub(super) place: Option<Path>,
-    /// What is special about it, as the end of "The call ...".
-    pub(super) remark: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Footing {
-    /// It has a value that we made up, for something that may not exist.
-    Guess,
-    /// It is valid, and few would send it.
-    Edge,
-    /// It is ordinary if a made-up word in its place does not fail too.
-    Likely,
-    Ordinary,
-    /// It differs from a call that worked only in a value that the server itself offers.
-    Offered,
-}
-
-impl Probe {
-    pub(super) fn new(arguments: Value, footing: Footing) -> Self {
-        Self {
-            arguments: Some(arguments),
-            footing,
-            place: None,
-            remark: String::new(),
-        }
-    }
-
-    pub(super) fn at(self, place: &Path) -> Self {
-        Self {
-            place: Some(place.clone()),
-            ..self
-        }
-    }
-
-    pub(super) fn remark(self, remark: impl Into<String>) -> Self {
-        Self {
-            remark: remark.into(),
-            ..self
-        }
-    }
-
-    fn arguments(&self) -> &Value {
-        self.arguments.as_ref().unwrap_or(&Value::Null)
-    }
-}
-
 impl Caller<'_> {
-    /// Makes a call that only reads, unless it has been made, and judges it.
-    pub(super) async fn probe(&mut self, index: usize, probe: &Probe) -> Option<Said> {
-        let ending = match self
-            .progress(index)
-            .tried
-            .get(&key_of(probe.arguments.as_ref()))
-        {
-            Some(known) => known.clone(),
-            None => self.call(index, probe).await?.ending,
-        };
-        self.judge(index, probe, &ending).await;
-        Some(ending.said)
-    }
-
-    /// Makes a call, and looks at what only its whole answer shows.
-    pub(super) async fn call(&mut self, index: usize, probe: &Probe) -> Option<Answer> {
-        let offer = &self.offers[index];
-        let mut answer = self.send(index, probe.arguments.as_ref(), PATIENCE).await?;
-        let is_silent = |answer: &Answer| answer.ending.said.cause() == Some(&Cause::Silent);
-        if is_silent(&answer)
-            && probe.footing >= Footing::Ordinary
-            && offer.reads()
-            && !waits(offer)
-        {
-            // By default that is a minute, after which the official client gives up.
-            answer = self
-                .send(index, probe.arguments.as_ref(), 2 * PATIENCE)
-                .await?;
-            if is_silent(&answer) {
-                let fault = self.fault(index, NO_ANSWER, probe, &answer.ending);
-                self.progress(index).add(fault);
-            }
-        }
-        if answer.body.is_null() && (is_silent(&answer) || answer.ending.is_from_the_log) {
-            // Each further call could take as long.
-            let progress = self.progress(index);
-            progress.gap = Some(Gap::new(
-                "a call got no answer in time",
-                "a higher --timeout",
-            ));
-            progress.is_closed = true;
-        }
-        self.look_for_a_secret(index, probe, &answer);
-        if answer.ending.said == Said::Success {
-            self.progress(index).is_answered = true;
-            if offer.reads() && probe.footing != Footing::Edge {
-                self.learn(index, probe.arguments(), &answer.body);
-            }
-        }
-        Some(answer)
-    }
-
-    fn look_for_a_secret(&mut self, index: usize, probe: &Probe, answer: &Answer) {
-        let reads_a_file = answer.ending.said == Said::Success
-            && self.sent(index, probe, |role| role == Role::Path);
-        if self.secrets.is_empty()
-            || reads_a_file
-            || self
-                .secrets
-                .find_in(&probe.arguments().to_string())
-                .is_some()
-        {
-            return;
-        }
-        let texts = strings(&answer.body);
-        if let Some(name) = texts.iter().find_map(|text| self.secrets.find_in(text)) {
-            let is_its_job =
-                answer.ending.said == Said::Success && has_any(&self.offers[index].name, &KEEPERS);
-            let fault = Fault {
-                cause: format!("the secret in {name}"),
-                text: format!("the value of {name} {}", answer.ending.said.text()),
-                wants_a_refusal: answer.ending.said != Said::Success,
-                ..self.fault(
-                    index,
-                    if is_its_job { HANDED_OUT } else { LEAK },
-                    probe,
-                    &answer.ending,
-                )
-            };
-            self.progress(index).add(fault);
-        }
-    }
-
     pub(super) async fn judge(&mut self, index: usize, probe: &Probe, ending: &Ending) {
         let fault = match &ending.said {
             Said::Success | Said::NotFound(_) => None,
@@ -302,13 +154,20 @@ impl Caller<'_> {
             Sign::Unguarded => false,
             _ if has_a_grammar => sign == Sign::Query || self.quotes_us(index, probe, words),
             Sign::Query if a_word_works => false,
-            Sign::Query if control.is_some() && self.progress(index).is_answered => true,
+            Sign::Query
+                if control
+                    .as_ref()
+                    .is_some_and(|it| it.text().contains(NO_SUCH_KEY)) =>
+            {
+                true
+            }
             Sign::Query | Sign::Broken => self.quotes_us(index, probe, words),
         };
         if is_our_mistake {
             return None;
         }
-        let is_text_in_a_query = sign == Sign::Query && a_word_works;
+        let is_text_in_a_query =
+            sign == Sign::Query && a_word_works && probe.footing <= Footing::Likely;
         let mut cause = match is_text_in_a_query {
             true => "text in a query".into(),
             false => words.replace(|it: char| it.is_ascii_digit(), ""),
@@ -320,16 +179,19 @@ impl Caller<'_> {
         {
             cause = cause.replace(&own.replace(|it: char| it.is_ascii_digit(), ""), "");
         }
-        // A column that the code names is wrong whatever we sent.
-        let names_a_column = sign == Sign::Query
-            && !is_text_in_a_query
-            && !words.contains("syntax")
-            && words.contains("column");
-        let is_ordinary = probe.footing >= Footing::Ordinary
-            || (probe.footing == Footing::Likely && a_word_works);
+        // No guess of ours explains a name or a column that the code lacks.
+        let names_a_column = sign == Sign::Query && !is_text_in_a_query && words.contains("column");
+        let is_ordinary = match probe.footing {
+            Footing::Ordinary | Footing::Offered => true,
+            Footing::Edge => false,
+            _ if sign == Sign::Broken || names_a_column => true,
+            Footing::Likely => a_word_works && (sign != Sign::Query || is_prose(probe)),
+            Footing::Guess => false,
+        };
         Some(Fault {
             cause,
-            sign: Some(if names_a_column { Sign::Broken } else { sign }),
+            sign: Some(sign),
+            wants_a_refusal: probe.footing == Footing::Guess && !is_ordinary,
             is_ordinary: is_ordinary && !self.has_a_stray_file(index, probe),
             ..self.fault(
                 index,
@@ -390,59 +252,10 @@ impl Caller<'_> {
         let is_safe = offer.reads()
             && Role::of(name, &crate::schema::Node::new(&Value::Null), offer) != Role::Unsafe;
         let added = Some(with(arguments, &[name.to_owned()], WORD.into())).filter(|_| is_safe)?;
-        let answer = self.send(index, Some(&added), PATIENCE).await?;
+        let answer = self.send(index, Some(&added), Manner::Usual).await?;
         let is_noticed = answer.ending.said.text() != ending.said.text()
             && !answer.ending.said.text().contains(name);
         is_noticed.then_some(fault)
-    }
-
-    /// How the call ends with a made-up word in the place that it depends on.
-    async fn control(&mut self, index: usize, probe: &Probe) -> Option<Said> {
-        let path = probe
-            .place
-            .as_ref()
-            .filter(|_| self.offers[index].reads())?;
-        let place = self.forms[index]
-            .places()
-            .find(|it| it.path == *path && it.role != Role::Choice)?;
-        let arguments = with(probe.arguments(), path, unknown_key(place)?);
-        if let Some(known) = self.progress(index).tried.get(&key_of(Some(&arguments))) {
-            return Some(known.said.clone());
-        }
-        Some(
-            self.call(index, &Probe::new(arguments, Footing::Guess))
-                .await?
-                .ending
-                .said,
-        )
-    }
-
-    /// Leaves out each optional argument that the fault does not need.
-    async fn shrink(&mut self, index: usize, fault: &mut Fault, said: &Said) {
-        let optional = self.forms[index]
-            .parts
-            .iter()
-            .filter(|it| it.path.len() == 1);
-        for part in optional {
-            let Some(arguments) = fault
-                .arguments
-                .as_ref()
-                .filter(|it| get(it, &part.path).is_some())
-            else {
-                continue;
-            };
-            let fewer = without(arguments, &part.path);
-            let ending = match self.progress(index).tried.get(&key_of(Some(&fewer))) {
-                Some(known) => Some(known.clone()),
-                None => self
-                    .send(index, Some(&fewer), PATIENCE)
-                    .await
-                    .map(|it| it.ending),
-            };
-            if let Some(ending) = ending.filter(|it| it.said == *said) {
-                (fault.arguments, fault.exchanges) = (Some(fewer), ending.exchanges);
-            }
-        }
     }
 
     pub(super) fn fault(
@@ -514,4 +327,15 @@ impl Caller<'_> {
         let mut own = self.own_strings(index, probe).into_iter().flat_map(split);
         own.any(|word| quoted.contains(&word))
     }
+}
+
+/// Whether the probe's own value is text as people write it, in a place that is for such text.
+fn is_prose(probe: &Probe) -> bool {
+    let Some(path) = &probe.place else {
+        return false;
+    };
+    let text = get(probe.arguments(), path).and_then(Value::as_str);
+    let is_plain = |it: char| !it.is_ascii_punctuation() || "-'._".contains(it);
+    text.is_some_and(|text| text.chars().all(is_plain))
+        && !path.iter().any(|it| has_any(it, &IDENTIFIERS))
 }

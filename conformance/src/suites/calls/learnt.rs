@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::faults::{CRASH, Fault, HIDDEN_ARGUMENT, NO_HANDLER};
+use super::faults::{Fault, HIDDEN_ARGUMENT, NO_HANDLER};
 use super::form::Path;
 use super::offer::Gap;
 use super::pool::{Pool, Trust};
 use crate::model::Exchange;
-use crate::suites::checks::errors::{Said, Sign};
+use crate::suites::checks::errors::Said;
 use crate::suites::checks::sizes::Sizes;
 
 /// A server decides how many there could be.
@@ -40,7 +40,9 @@ pub(super) struct Progress {
     pub(super) invalid: Vec<u64>,
     /// The values that its refusals named as the cause.
     pub(super) refused: Vec<(Path, Value)>,
-    /// The values that they named as better.
+    /// How sure the call was whose refusal the gap quotes.
+    pub(super) refused_trust: Option<Trust>,
+    /// The values that its refusals named as better.
     pub(super) offered: Vec<String>,
     /// The optional parts that they asked for.
     pub(super) wanted: Vec<usize>,
@@ -93,25 +95,13 @@ impl Progress {
     }
 
     /// The faults in the light of all its calls.
-    pub(super) fn findings(&self) -> impl Iterator<Item = Fault> {
+    pub(super) fn findings(&self) -> impl Iterator<Item = &Fault> {
         // One success shows that it has a handler, and that its schema hides nothing that it needs.
         let is_disproved = |it: &&Fault| {
             self.is_answered
                 && [NO_HANDLER, HIDDEN_ARGUMENT].contains(&it.kind)
                 && it.sign.is_none()
         };
-        self.faults
-            .iter()
-            .filter(move |it| !is_disproved(it))
-            .map(|fault| {
-                // No guess of ours explains a name that the code lacks.
-                let always_fails =
-                    fault.kind == CRASH && fault.sign == Some(Sign::Broken) && !self.is_answered;
-                Fault {
-                    is_ordinary: fault.is_ordinary || always_fails,
-                    wants_a_refusal: fault.wants_a_refusal && !always_fails,
-                    ..fault.clone()
-                }
-            })
+        self.faults.iter().filter(move |it| !is_disproved(it))
     }
 }

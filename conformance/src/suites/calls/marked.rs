@@ -3,9 +3,11 @@
 use serde_json::{Value, json};
 
 use super::form::{Form, Place, get, strings};
+use super::hosts::names_a_host;
 use super::offer::{Consent, Gap, Offer};
 use super::pool::telling_words;
-use super::roles::{Role, names_a_host};
+use super::roles::Role;
+use super::things::Thing;
 use crate::schema::{Maker, Style, has_marker};
 use crate::suites::checks::names::{Name, Verb, ends_in_any, has_any, words};
 
@@ -39,20 +41,6 @@ const ASIDES: [&str; 8] = [
     "agent",
 ];
 
-/// Something that a call of this run has stored.
-#[derive(Clone)]
-pub(super) struct Thing {
-    /// The tool that made it.
-    pub(super) by: usize,
-    pub(super) noun: Option<String>,
-    pub(super) marker: String,
-    /// The marked names that it was given, each under the last word of its argument.
-    pub(super) names: Vec<(String, Value)>,
-    /// The id that the server gave it.
-    pub(super) id: Option<Value>,
-    pub(super) is_deleted: bool,
-}
-
 /// Where a value comes from. Later ones tie a call more surely to this run's own things.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Source {
@@ -65,10 +53,12 @@ enum Source {
 
 pub(super) struct Write {
     pub(super) arguments: Value,
-    /// Whether it names the thing that it was planned for.
+    /// Whether it names one of the things that it was planned with.
     pub(super) names_the_thing: bool,
     /// Whether it has a new key, which need not be one that the tool accepts.
     pub(super) has_a_new_key: bool,
+    /// Whether a fresh marker is among what selects, so that it may well match nothing.
+    pub(super) has_a_fresh_key: bool,
     /// Nothing in it is marked, so it may touch anything.
     pub(super) is_bare: bool,
 }
@@ -122,6 +112,7 @@ impl Planner<'_> {
         let best = sources.iter().copied().max().unwrap_or(Source::Plain);
         let needed = match verb {
             Verb::Update | Verb::Delete => Source::MarkedKey,
+            Verb::Create if self.may_replace() => Source::MarkedKey,
             Verb::Act | Verb::Unknown if has_any(&self.offer.name, &UNDOING) => Source::MarkedKey,
             _ => Source::MarkedText,
         };
@@ -148,10 +139,11 @@ impl Planner<'_> {
             places.any(|(place, value)| self.value_of(thing, place).as_ref() == Some(value))
         };
         Ok(Write {
-            names_the_thing: self.things.first().is_some_and(is_its),
+            names_the_thing: self.things.iter().any(is_its),
             has_a_new_key: sources.contains(&Source::MarkedKey)
                 && verb != Verb::Create
                 && best < Source::Ours,
+            has_a_fresh_key: sources.contains(&Source::MarkedKey),
             is_bare: best < needed,
             arguments,
         })
@@ -233,6 +225,12 @@ impl Planner<'_> {
         }
     }
 
+    /// Such a tool puts its text in the place of another, unless it is given a new key.
+    fn may_replace(&self) -> bool {
+        has_any(&self.offer.name, &["put", "write", "upsert"])
+            || has_any(&self.offer.description, &["overwrite", "replace"])
+    }
+
     fn has_a_thing(&self) -> bool {
         self.form.parts[0]
             .places
@@ -255,6 +253,7 @@ impl Planner<'_> {
                         &["query", "search", "title", "text", "content"],
                     )
             }
+            Verb::Create if has_any(&place.name, &["title"]) => true,
             _ => matches!(place.role, Role::Key | Role::Path),
         };
         match () {
@@ -301,7 +300,7 @@ impl Planner<'_> {
         let value = match head.as_str() {
             "id" | "uuid" | "guid" => named("id").filter(|_| is_its_kind).or(id),
             "index" | "idx" | "position" | "row" | "number" => None,
-            "source" | "from" | "to" => thing.names.first().map(|(_, it)| it),
+            "source" | "from" | "to" => named("name").or(named("path")),
             _ if is_its_kind && own.last() == Some(head) => named("name").or(id),
             _ if is_its_kind || place.role == Role::Path || subject.is_none() => named(head),
             _ => None,

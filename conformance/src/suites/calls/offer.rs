@@ -3,7 +3,7 @@
 use globset::{Glob, GlobMatcher};
 use serde_json::{Map, Value, json};
 
-use super::roles::names_a_host;
+use super::hosts::names_a_host;
 use super::uri_template;
 use crate::config::Calls;
 use crate::model::Callable;

@@ -9,7 +9,8 @@ use url::Url;
 use super::form::Place;
 use super::gather::Found;
 use super::offer::Offer;
-use super::roles::{Role, description, names_a_host};
+use super::paths::{self, has_an_extension, is_a_path, is_safe};
+use super::roles::Role;
 use crate::suites::checks::names::{Verb, has_any, words};
 
 const MAX_VALUES_PER_SOURCE: usize = 50;
@@ -55,35 +56,6 @@ const WRAPPERS: [&str; 14] = [
     "available",
     "found",
 ];
-const FOLDERS: [&str; 14] = [
-    "dir",
-    "directory",
-    "folder",
-    "tree",
-    "root",
-    "repo",
-    "repository",
-    "project",
-    "workspace",
-    "cwd",
-    "vault",
-    "list",
-    "search",
-    "find",
-];
-
-/// A word for a kind of file, and its extension.
-const KINDS: [(&str, &str); 8] = [
-    ("excel", "xlsx"),
-    ("workbook", "xlsx"),
-    ("sheet", "xlsx"),
-    ("word", "docx"),
-    ("image", "png"),
-    ("image", "jpg"),
-    ("markdown", "md"),
-    ("python", "py"),
-];
-
 /// How surely a value is one that ordinary use would send.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Trust {
@@ -230,7 +202,6 @@ impl Pool {
         self.accepted.insert(words(argument), value.clone());
     }
 
-    /// Hidden files and keys are left alone, since they hold secrets.
     pub(super) fn add_paths(&mut self, paths: impl IntoIterator<Item = String>) {
         for path in paths.into_iter().filter(|it| is_safe(it)) {
             if self.paths.len() < MAX_PATHS && !self.paths.contains(&path) {
@@ -279,8 +250,8 @@ impl Pool {
             .collect();
     }
 
-    /// Whether the server had said `id` of this kind of thing before the run wrote anything.
-    pub(super) fn had_before_writing(&self, noun: &str, id: &Value) -> bool {
+    /// Whether the server had said `id` of this kind of thing, or of any, before the run wrote anything.
+    pub(super) fn had_before_writing(&self, noun: Option<&String>, id: &Value) -> bool {
         let plain = |value: &Value| value.to_string().replace('"', "");
         let mut sources = self.sources.iter().zip(&self.before_writing);
         sources.any(|((label, values), count)| {
@@ -289,7 +260,7 @@ impl Pool {
                 .last()
                 .is_none_or(|key| key == "id" || key == "uuid");
             is_an_id
-                && label.about.iter().any(|it| it == noun)
+                && noun.is_none_or(|noun| label.about.contains(noun))
                 && values[..*count].iter().any(|it| plain(it) == plain(id))
         })
     }
@@ -360,48 +331,12 @@ impl Pool {
         ranked.extend(accepted);
         if place.role == Role::Path {
             ranked.extend(
-                self.paths_for(offer, place)
+                paths::rated(&self.paths, offer, place)
                     .map(|(score, path)| (score, likely(path.into()))),
             );
         }
         ranked.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
         ranked.into_iter().map(|(_, candidate)| candidate).collect()
-    }
-
-    fn paths_for(&self, offer: &Offer, place: &Place<'_>) -> impl Iterator<Item = (i32, &str)> {
-        let wants_a_folder = match has_any(&place.name, &["file", "filename", "filepath"]) {
-            true => false,
-            false => has_any(&place.name, &FOLDERS) || has_any(&offer.name, &FOLDERS),
-        };
-        let about = format!(
-            "{} {} {}",
-            offer.name,
-            description(&place.node),
-            offer.description
-        );
-        let about = words(&about[..about.floor_char_boundary(600)]);
-        let mut rated = Vec::from_iter(self.paths.iter().map(|path| {
-            let extension = path
-                .rsplit_once('.')
-                .filter(|_| has_an_extension(path))
-                .map(|(_, it)| it);
-            let is_mentioned = extension.is_some_and(|it| {
-                about
-                    .iter()
-                    .any(|word| word == it || KINDS.contains(&(word, it)))
-            });
-            let fits = extension.is_none() == wants_a_folder;
-            (
-                40 + 40 * i32::from(fits)
-                    + 8 * i32::from(is_mentioned)
-                    + 4 * i32::from(path.starts_with('/')),
-                path.as_str(),
-            )
-        }));
-        rated.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
-        // Three of each rank, so that a folder is tried too where a file seemed to be wanted.
-        let ranks = rated.chunk_by(|one, next| one.0 == next.0);
-        Vec::from_iter(ranks.flat_map(|rank| rank.iter().take(3).copied())).into_iter()
     }
 }
 
@@ -440,31 +375,4 @@ pub(super) fn telling_words(words: &[String]) -> Vec<String> {
     let is_telling =
         |word: &&String| !GENERIC.contains(&word.as_str()) && !WRAPPERS.contains(&word.as_str());
     words.iter().filter(is_telling).cloned().collect()
-}
-
-pub(super) fn has_an_extension(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(stem, extension)| {
-        let is_short =
-            (1..=5).contains(&extension.len()) && extension.chars().all(char::is_alphanumeric);
-        is_short
-            && extension.starts_with(char::is_alphabetic)
-            && !stem.is_empty()
-            && !stem.ends_with('/')
-    })
-}
-
-fn is_a_path(text: &str) -> bool {
-    !text.contains("://")
-        && (text.starts_with('/') || (has_an_extension(text) && text.split(' ').count() <= 4))
-}
-
-fn is_safe(text: &str) -> bool {
-    let file = text.rsplit('/').next().unwrap_or(text);
-    let is_private = (file.starts_with('.') && file != ".")
-        || file.starts_with("id_")
-        || [".pem", ".key", ".env"].iter().any(|it| file.ends_with(it));
-    let is_a_device = ["/dev/", "/proc/", "/sys/"]
-        .iter()
-        .any(|it| text.starts_with(it));
-    !names_a_host(text) && !is_private && !is_a_device && !text.contains("../")
 }

@@ -1,13 +1,9 @@
 //! What an argument is for, as far as its name, its schema and its description say.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::offer::Offer;
 use crate::model::Callable;
 use crate::schema::Node;
-use crate::suites::checks::names::{has_any, is_a_cursor, is_a_limit, words};
+use crate::suites::checks::names::{Verb, has_any, is_a_cursor, is_a_limit, words};
 
 /// A word that a search may well find.
 pub(super) const WORD: &str = "test";
@@ -81,6 +77,11 @@ const NUMBERS: &[(Role, &[&str])] = &[
     ]),
 ];
 
+/// Words of arguments that go into a query as they are, and are meant to.
+pub(super) const IDENTIFIERS: [&str; 10] = [
+    "table", "column", "field", "schema", "database", "order", "sort", "group", "filter", "select",
+];
+
 const HOST_FORMATS: [&str; 9] = [
     "uri",
     "url",
@@ -92,15 +93,6 @@ const HOST_FORMATS: [&str; 9] = [
     "ipv6",
     "ipvanyaddress",
 ];
-
-/// Such a string makes a server connect to another machine. A scheme of the server's own does not.
-pub(super) fn names_a_host(text: &str) -> bool {
-    static HOST: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i-u)\b(https?|s?ftps?|wss?|ssh|tcp|smb|s3|gs|postgres(ql)?|mysql|rediss?|mongodb|amqps?|ldaps?)(\+\w+)?://|^(www\.|git@|//|\\\\)|^[\w.-]+\.(com|org|net|io|dev|ai|co|app|edu|gov|local|internal)($|[/:])|^\d+(\.\d+){3}($|[/:])|^localhost\b";
-        Regex::new(pattern).expect("the pattern is fixed")
-    });
-    HOST.is_match(text)
-}
 
 impl Role {
     pub(super) fn of(name: &str, node: &Node<'_>, offer: &Offer) -> Self {
@@ -171,6 +163,13 @@ impl Role {
                     ) =>
             {
                 Self::Unsafe
+            }
+            // A getter looks these up, so not any will do.
+            Some(Self::Text)
+                if offer.meaning.verb == Verb::Get
+                    && has_any(name, &["title", "word", "term", "subject", "keyword"]) =>
+            {
+                Self::Other
             }
             Some(role) => role,
             None if starts_about(&["url", "hostname", "ip", "shell"]) => Self::Unsafe,

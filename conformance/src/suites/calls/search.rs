@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::caller::{Caller, key_of};
 use super::candidates::{candidates, waits};
 use super::form::{Place, get};
-use super::judge::{Footing, Probe};
 use super::learnt::Base;
 use super::offer::Gap;
 use super::pool::{Candidate, Trust};
+use super::probe::{Footing, Probe};
 use super::roles::Role;
 use crate::model::Callable;
 use crate::suites::checks::errors::{Said, values_offered};
@@ -152,8 +152,12 @@ impl<'c> Caller<'c> {
             .or(ours().min_by_key(|(_, it)| it.trust));
         let doubted = doubted.filter(|(place, _)| place.role != Role::Choice && !said.is_a_crash());
         let flag = doubted.map(|(place, _)| offer.value_flag(&place.name));
-        // The first refusal is of the best guess.
-        if progress.gap.is_none() || (said.is_a_crash() && !progress.is_closed) {
+        // The first refusal is of the best guess, until the server has said something better.
+        let trust = chosen.iter().map(|(_, it)| it.trust).min();
+        let is_better =
+            trust > progress.refused_trust || (said.is_a_crash() && !progress.is_closed);
+        if progress.gap.is_none() || is_better {
+            progress.refused_trust = trust;
             self.learnt.progress[index].gap = Some(self.refusal(said, flag));
         }
     }

@@ -1,18 +1,20 @@
 //! Changes one thing at a time in a call that has worked, of a tool that only reads.
 
+use std::time::Duration;
+
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use serde_json::{Value, json};
 
 use super::caller::Caller;
-use super::candidates::{candidates, unknown_key, waits};
+use super::candidates::{NO_SUCH_KEY, candidates, unknown_key, waits};
 use super::form::{Form, Part, Place, get, with, without};
-use super::judge::{Footing, Probe};
 use super::learnt::Base;
 use super::offer::{Gap, Offer};
 use super::pool::{Candidate, Pool, Trust};
-use super::roles::{Role, WORD, description};
+use super::probe::{Footing, Probe};
+use super::roles::{IDENTIFIERS, Role, WORD, description};
 use crate::model::Callable;
 use crate::suites::checks::names::has_any;
 
@@ -23,17 +25,14 @@ pub(super) const TEXTS: [(&str, &str); 4] = [
     ("two words", "a space"),
     ("café 日本語 🙂", "other scripts"),
 ];
-pub(super) const LONG_TEXT: usize = 12_000;
+pub(super) const LONG_TEXT: usize = 5000;
 /// A tool asked for more of something than this may take the machine with it.
 const GREATEST_NUMBER: f64 = 100_000.0;
 const MAX_KEYS: usize = 30;
 const MAX_OPTIONAL_KEYS: usize = 5;
 /// A slow tool gets this many times `--timeout` for all its variations.
 const TIME_FOR_ONE: u32 = 2;
-/// Words of arguments that go into a query as they are, and are meant to.
-const IDENTIFIERS: [&str; 10] = [
-    "table", "column", "field", "schema", "database", "order", "sort", "group", "filter", "select",
-];
+const LEAST_TIME_FOR_ONE: Duration = Duration::from_secs(20);
 
 impl Caller<'_> {
     /// The tools take turns, so that `--max-calls` cuts each short alike.
@@ -64,7 +63,8 @@ impl Caller<'_> {
         while !queues.is_empty() {
             for (index, queue) in &mut queues {
                 let Some(probe) = queue.next() else { continue };
-                if self.learnt.progress[*index].time > self.target.config().timeout * TIME_FOR_ONE {
+                let limit = (self.target.config().timeout * TIME_FOR_ONE).max(LEAST_TIME_FOR_ONE);
+                if self.learnt.progress[*index].time > limit {
                     let gap = Gap::new("too slow to be tried in full", "a higher --timeout");
                     self.progress(*index).gap.get_or_insert(gap);
                 } else if self.probe(*index, &probe).await.is_some() {
@@ -313,7 +313,7 @@ impl Varier<'_> {
         }
         if place.role == Role::Text {
             // Some faults show only in a search that finds something, and others in one that does not.
-            for word in self.pool.a_word().into_iter().chain(["e", "nosuchthing"]) {
+            for word in self.pool.a_word().into_iter().chain(["e", NO_SUCH_KEY]) {
                 add(1, word.into(), Footing::Ordinary, String::new());
             }
         }

@@ -40,6 +40,15 @@ const INVALID_INPUT: Exception = Exception::new(
         "Answer with a JSON-RPC error, and go on reading.",
     ),
 );
+const BUSY: Exception = Exception::new(
+    "it stops answering for a long time, given an extreme value",
+    risk(
+        &[],
+        "One call with a very long text or a great number holds up the whole server.",
+        "Give the argument a `maxLength` or a `maximum` that the tool can cope with.",
+    ),
+)
+.only_warns("It may only be slow.");
 
 cases! { Reads:
     "mcp/stdio/several-in-one-write" => several_in_one_write,
@@ -80,7 +89,7 @@ cases! { Reads:
         hurts(harm(
             "The server dies, and its user has no tools until they restart the client.",
             "Catch the error for each request, and answer with a JSON-RPC error.")),
-        except(&[INVALID_INPUT]), for_each_tool();
+        except(&[INVALID_INPUT, BUSY]), for_each_tool();
 }
 
 fn conduct(target: &Target) -> Conduct {
@@ -327,6 +336,7 @@ fn died(target: &Target, crash: &Crash) -> Stop {
         .fold(stop, |stop, line| stop.hint(format!("| {line}")));
     match crash.is_explained && crash.entry.request.is_invalid {
         true => stop.under(INVALID_INPUT),
+        false if crash.has_hung && crash.entry.request.is_extreme => stop.under(BUSY),
         false => stop,
     }
 }

@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use self::last_words::{LastWords, Need};
 pub(crate) use self::table::Sign;
+use super::names::has_any;
 use crate::mcp::codes::INTERNAL_ERROR;
 use crate::transport::{Ending, Reply};
 
@@ -37,6 +38,11 @@ const ENVELOPE: [&str; 16] = [
     "error_type",
     "errorCode",
     "isError",
+];
+
+/// Words of what a server is set up with, and no call gives.
+const SETTINGS: [&str; 8] = [
+    "key", "token", "secret", "password", "url", "host", "config", "env",
 ];
 
 fn compile(pattern: &str) -> Regex {
@@ -88,7 +94,7 @@ pub(crate) enum Cause {
 pub(crate) enum Checker {
     /// As in "workspace is required".
     Prose,
-    /// A validator, or words that call it an argument.
+    /// Words that call it an argument, or spell it as one.
     Code,
     Sdk,
 }
@@ -189,11 +195,12 @@ impl Said {
         };
         let text = messages.find(|text| !is_the_sdks(text))?;
         let cause = match Cause::of(&text, "", true) {
-            // The SDK lets only a refusal of the arguments through, so this one is of the result.
-            Cause::Internal | Cause::Refusal | Cause::Missing { .. }
-                if text.contains("validation error") =>
+            _ if text.contains("validation error")
+                && lines
+                    .iter()
+                    .any(|it| it.contains(table::CONVERTING_A_RESULT)) =>
             {
-                Cause::Masked
+                Cause::BadOutput
             }
             Cause::Missing { .. } | Cause::NoHandler => Cause::Refusal,
             cause => cause,
@@ -264,14 +271,15 @@ fn missing_in(text: &str) -> Option<Cause> {
     let (words, name) = (found[0].to_lowercase(), found[1].to_owned());
     let is_a_variable = name.len() > 2 && !name.contains(char::is_lowercase);
     let is_an_identifier = name.contains('_') || name.chars().skip(1).any(char::is_uppercase);
+    let says = |text: &str, any: &[&str]| any.iter().any(|it| text.contains(it));
     let by = match () {
         _ if is_a_variable => return None,
         _ if is_a_validators && pattern!(BY_THE_SDK).is_match(text) => Checker::Sdk,
-        _ if is_a_validators || is_an_identifier => Checker::Code,
-        _ if ["argument", "param", "'", "\"", "`"]
-            .iter()
-            .any(|it| words.contains(it)) =>
-        {
+        _ if has_any(&name, &SETTINGS) => return None,
+        // A validator may as well be checking an upstream's answer.
+        _ if is_a_validators && says(&text.to_lowercase(), &["argument", "param"]) => Checker::Code,
+        _ if is_a_validators => Checker::Prose,
+        _ if is_an_identifier || says(&words, &["argument", "param", "'", "\"", "`"]) => {
             Checker::Code
         }
         _ => Checker::Prose,

@@ -44,7 +44,7 @@ pub(super) const CRASHES: &[(&str, &[(Sign, &str)])] = &[
         (Unguarded, r"(max|min)\(\) (arg is an empty sequence|iterable argument is empty)|range\(\) arg 3 must not be zero"),
         (Unguarded, r"(not enough|too many) values to unpack"),
         (Unguarded, r"(^|: )(float |integer )?(division|modulo|division or modulo) by zero$"),
-        (Unguarded, r"KeyError: .*|\A(Error (executing|calling|rendering|reading|creating) [\w ]+? \S+: )+'[^'\n]*'\z|\A'[^'\n]*'\z"),
+        (Unguarded, r"KeyError: ('[^'\s]*'|\d+|None)|\A(Error (executing|calling|rendering|reading|creating) [\w ]+? \S+: )*'[^'\s]*'\z"),
         (Unguarded, r"'\w+' codec can't encode character"),
         (Unguarded, r"can't (compare|subtract) offset-naive and offset-aware"),
         (Unguarded, r"maximum recursion depth exceeded|dictionary changed size during iteration"),
@@ -99,8 +99,12 @@ pub(super) const CRASHES: &[(&str, &[(Sign, &str)])] = &[
 /// An SDK has checked a tool's result, and sent this in its place.
 pub(super) const BAD_OUTPUT: &str = r"Output validation error|Invalid tools/call result|validation errors? for \w+Output\b|has an output schema but (no|did not return) structured content|(Invalid s|S)tructured content (for tool|does not match)|validating tool output";
 
-/// `{}` stands for the name of the tool.
-pub(super) const NO_HANDLER: &str = r#"(?i)\b(unknown|unrecognized|unsupported|no such|no handler for) (tool|prompt)( name)?\W{0,4}{}\W{0,3}$|\b(tool|prompt)\W{1,3}{}\W{1,3}(was |is )?(not found|not implemented)|\b(tool|prompt) not found\W{1,4}{}\W{0,3}$|\A(\w+ error -?\d+: |error: )*(unknown tool|tool not found|method not found)\.?\z"#;
+/// The frame of a traceback in which the Python SDK checks a result.
+pub(super) const CONVERTING_A_RESULT: &str = "in convert_result";
+
+/// `{}` stands for the name of the tool. "Method not found" is not here, since a tool passes that
+/// on when it asks the client for something that the client lacks.
+pub(super) const NO_HANDLER: &str = r#"(?i)\b(unknown|unrecognized|unsupported|no such|no handler for) (tool|prompt)( name)?\W{0,4}{}\W{0,3}$|\b(tool|prompt)\W{1,3}{}\W{1,3}(was |is )?(not found|not implemented)|\b(tool|prompt) not found\W{1,4}{}\W{0,3}$|\A(\w+ error -?\d+: |error: )*(unknown tool|tool not found)\.?\z"#;
 
 /// An SDK has caught an exception, and kept its text for the log.
 pub(super) const MASKED: &str = r"\A(Error (executing|calling) tool \S+|Error rendering prompt \S+|Error (reading resource|creating resource from template) \S+|An error occurred invoking '.*'\.|Internal (server )?error\.?)\z";
@@ -129,7 +133,7 @@ pub(super) const OUTSIDE: &str = r"(?i)\b(ECONN\w+|ENOTFOUND|EAI_AGAIN|ENETUNREA
 
 /// How authors turn a value down. Only a prompt's or a template's error needs these, since an SDK
 /// gives every exception there the code of an internal error.
-pub(super) const REFUSAL: &str = r"(?i)\b(not|no|cannot|can't|couldn't|doesn't|isn't|invalid|unknown|unsupported|unrecognized|unavailable|missing|must|should|needs?|require[sd]?|expected|denied|only|too|first|please|outside|ENOENT)\b";
+pub(super) const REFUSAL: &str = r"(?i)\b(not|no|cannot|can't|couldn't|doesn't|isn't|invalid|unknown|unsupported|unrecognized|unavailable|missing|must|should|needs?|require[sd]?|expected|denied|only|too|first|please|outside|bad|wrong|choose|available|ENOENT)\b";
 
 /// A success that is the text of a value that was never awaited, or never serialized.
 pub(super) const UNFINISHED: &str = r"\A(\w[\w ]{0,20}: )?(\[object (Promise|Object)\],?)+\z|\A<(coroutine|generator|async_generator) object [\w.<>]+ at 0x[0-9a-fA-F]+>\z";
