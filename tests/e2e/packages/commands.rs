@@ -283,6 +283,32 @@ fn under_stdio_a_crash_blocks_and_a_mistyped_command_does_not() {
 }
 
 #[test]
+fn a_listing_that_needs_a_database_is_no_fault() {
+    let author = Author::new(Npm);
+    author.edit(&[
+        (
+            "index.js",
+            "",
+            "import { serve } from './serve.js'; serve('');",
+        ),
+        ("serve.js", "{ tools: {} }", "{ resources: {} }"),
+        ("serve.js", "-32601", "-32603"),
+    ]);
+    let flags = [
+        "--stdio=node index.js",
+        "--case=mcp/resources/list",
+        "--revision=2025-11-25",
+    ];
+    Ran::checked(author.harness(&[]), &flags).expect(1, &[]);
+    author.edit(&[(
+        "serve.js",
+        "Not found",
+        "connect ECONNREFUSED 127.0.0.1:5432",
+    )]);
+    Ran::checked(author.harness(&[]), &flags).expect(3, &["needs a service"]);
+}
+
+#[test]
 fn ctrl_c_leaves_nothing_behind() {
     // While it installs, and while the server runs and keeps writing in its home.
     let stall = "import os, time\nopen(os.environ['ID'], 'w').write(str(os.getpid()))\nwhile True: (Path.home() / 'a').mkdir(parents=True, exist_ok=True); time.sleep(0.01)";

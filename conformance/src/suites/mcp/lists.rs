@@ -11,6 +11,7 @@ use crate::mcp::shape::Field;
 use crate::mcp::{Feature, Listing, UNIMPLEMENTED};
 use crate::model::{Outcome, Prerequisite, Stop, skip_unless, worst};
 use crate::secret::Token;
+use crate::suites::checks::errors::lacks_a_service;
 use crate::transport::Reply;
 
 pub(super) const LISTS_MAY_CHANGE: &str =
@@ -18,7 +19,18 @@ pub(super) const LISTS_MAY_CHANGE: &str =
 
 /// The case that the list method itself answers to.
 pub(super) async fn lists(target: &Target, feature: Feature) -> Outcome {
-    target.session().await?.list(feature).await.map(drop)
+    // A stdio server's database is the user's to provide, as it is at the start.
+    let is_local = target.config().stdio.is_some();
+    match target.session().await?.list(feature).await {
+        Err(Stop::Violation(finding)) if is_local && lacks_a_service(&finding.actual) => {
+            Err(Stop::inconclusive(format!(
+                "{} needs a service that the server cannot use, so provide that ({})",
+                feature.method(),
+                finding.actual
+            )))
+        }
+        listing => listing.map(drop),
+    }
 }
 
 /// The listing, for a case about what is in it.

@@ -112,6 +112,11 @@ impl LastWords {
     }
 }
 
+/// Whether an error says that a database, a host or another program cannot be used.
+pub(crate) fn lacks_a_service(error: &str) -> bool {
+    SERVICE.is_match(error)
+}
+
 fn need(output: &LastOutput, is_set: &impl Fn(&str) -> bool) -> Option<Need> {
     /// Node and Python show the line that threw within this many lines before the error.
     const SOURCE_LINES: usize = 4;

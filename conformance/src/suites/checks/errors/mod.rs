@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-pub(crate) use self::last_words::{LastWords, Need};
+pub(crate) use self::last_words::{LastWords, Need, lacks_a_service};
 pub(crate) use self::table::Sign;
 use super::names::has_any;
 use crate::mcp::codes::INTERNAL_ERROR;
