@@ -311,8 +311,9 @@ pub(crate) fn values_offered(text: &str) -> Vec<String> {
         return Vec::new();
     };
     let list = found[1].replace(" or ", ",");
-    // As in "must be positive".
-    if found[0].to_lowercase().starts_with("must be") && !list.contains([',', '|', '\'', '"']) {
+    // As in "must be positive", and "must be absolute, e.g. '/srv'".
+    let is_a_list = list.contains([',', '|', '\'', '"']) && !list.contains("e.g.");
+    if found[0].to_lowercase().starts_with("must be") && !is_a_list {
         return Vec::new();
     }
     let items = list.split([',', '|', '\n']).map(|item| {

@@ -99,6 +99,8 @@ fn a_refusal_may_offer_values() {
             "Valid options:\n- a: the first\n- b (the second)",
             &["a", "b"],
         ),
+        ("Bad type. Must be Text or Blob.", &["Text", "Blob"]),
+        ("The path must be absolute, e.g. '/srv'", &[]),
         ("Not found", &[]),
     ] {
         assert_eq!(values_offered(text), values);
