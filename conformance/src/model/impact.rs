@@ -58,6 +58,10 @@ pub enum Client {
     JavaSdk,
     /// The official MCP registry
     McpRegistry,
+    /// The review of a submission to Claude's connector directory
+    ClaudeDirectory,
+    /// The review of a submission to OpenAI's app directory
+    OpenaiDirectory,
 }
 
 impl Client {

@@ -43,8 +43,12 @@ fn line(report: &Report, client: Client) -> Option<String> {
             _ => drop(others.insert(result.id)),
         }
     }
+    let fate = match client {
+        Client::ClaudeDirectory | Client::OpenaiDirectory => "against its rules",
+        _ => "refused or cut",
+    };
     let parts: Vec<_> = [
-        (!tools.is_empty()).then(|| format!("{} refused or cut", counted(tools.len(), "tool"))),
+        (!tools.is_empty()).then(|| format!("{} {fate}", counted(tools.len(), "tool"))),
         (!others.is_empty())
             .then(|| format!("{} to the whole server", counted(others.len(), "risk"))),
     ]

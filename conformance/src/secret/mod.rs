@@ -1,6 +1,7 @@
 //! Credentials, and keeping them out of everything that the harness prints or saves.
 
 pub(crate) mod guess;
+pub(crate) mod published;
 mod scrubber;
 
 use std::fmt;

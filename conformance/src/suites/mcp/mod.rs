@@ -1,11 +1,14 @@
 //! The protocol itself. It needs nothing from the server but what the server declares, and it
 //! calls no tool that exists, unless the user's contract names it.
 
+mod apps;
 mod auth;
 mod bad_input;
 mod caching;
 mod clients;
 pub(super) mod forgeries;
+mod directories;
+mod each_tool;
 pub(super) mod gate;
 mod headers;
 mod input_requests;
@@ -31,6 +34,7 @@ mod source;
 mod stdio;
 mod streams;
 mod tasks;
+mod text;
 mod tool_schemas;
 mod tools;
 mod transport;
@@ -66,6 +70,9 @@ pub const MCP: Suite = Suite::new(
         tools::CASES,
         tool_schemas::CASES,
         limits::CASES,
+        text::CASES,
+        apps::CASES,
+        directories::CASES,
         tasks::CASES,
         input_requests::CASES,
         audit::calls::CASES,

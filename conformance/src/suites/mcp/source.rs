@@ -21,6 +21,7 @@ pub(crate) fn of(requirement: &Requirement) -> String {
     }
     let (family, number) = requirement.id.split_once('-').unwrap_or_default();
     let page = match (family, number.parse().unwrap_or(0)) {
+        ("APP", _) => return super::apps::SPECIFICATION.into(),
         ("T", _) | ("RPC", 6) | ("L", 13) => {
             by_era("basic/transports", "basic/transports/streamable-http")
         }

@@ -2,26 +2,14 @@
 
 use serde_json::Value;
 
+use super::super::each_tool::each_tool;
 use super::super::lists::{items, listing};
-use super::{characters, of_all_tools};
 use crate::engine::Target;
 use crate::mcp::Feature::Tools;
 use crate::mcp::shape::Field;
 use crate::model::{Outcome, ToolListCost, expect, worst};
 
 const BYTES_IN_A_TOKEN: usize = 4;
-
-pub(super) async fn each_tool(target: &Target, check: impl Fn(&Field<'_>) -> Outcome) -> Outcome {
-    let listing = listing(target, Tools).await?;
-    let tools = items(&listing, Tools)?;
-    of_all_tools(tools.iter().map(|tool| {
-        let name = tool.value()["name"].as_str().unwrap_or_default();
-        (
-            name,
-            check(&Field::new(format!("{name:.70}"), tool.value())),
-        )
-    }))
-}
 
 /// Checks every part of each `inputSchema`.
 pub(super) async fn each_input_schema(
@@ -65,7 +53,7 @@ pub(super) async fn tools_within(target: &Target, limit: usize) -> Outcome {
 }
 
 pub(super) fn at_most(text: &Field<'_>, limit: usize) -> Outcome {
-    let length = characters(text.value().as_str().unwrap_or_default());
+    let length = text.value().as_str().unwrap_or_default().chars().count();
     text.expect(
         length <= limit,
         &format!("at most {limit} characters"),
@@ -160,6 +148,40 @@ pub(super) fn output_is_not_draft_7(tool: &Field<'_>) -> Outcome {
         .as_str()
         .is_some_and(|url| url.contains("json-schema.org/draft-07/"));
     dialect.expect(!is_draft_7, "2020-12, or nothing", "draft-07")
+}
+
+/// The part of a schema that Codex measures.
+fn kept_by_codex(schema: &Value) -> Value {
+    let kept = |(keyword, value): (&String, &Value)| {
+        let value = match (keyword.as_str(), value) {
+            ("properties" | "$defs" | "definitions", Value::Object(named)) => {
+                let pairs = named.iter().map(|(name, it)| (name, kept_by_codex(it)));
+                Value::from_iter(pairs)
+            }
+            ("items" | "additionalProperties" | "anyOf" | "oneOf" | "allOf", _) => {
+                kept_by_codex(value)
+            }
+            ("type" | "description" | "enum" | "const" | "required" | "$ref", _) => value.clone(),
+            _ => return None,
+        };
+        Some((keyword.clone(), value))
+    };
+    match schema {
+        Value::Object(members) => members.iter().filter_map(kept).collect(),
+        Value::Array(schemas) => schemas.iter().map(kept_by_codex).collect(),
+        other => other.clone(),
+    }
+}
+
+pub(super) fn schema_keeps_descriptions(tool: &Field<'_>) -> Outcome {
+    let schema = tool.get("inputSchema");
+    let bytes = kept_by_codex(schema.value()).to_string().len();
+    let is_described = schema.subschemas().any(|it| it.get("description").is_set());
+    schema.expect(
+        bytes <= 5000 || !is_described,
+        "at most 5000 bytes",
+        format_args!("{bytes} bytes"),
+    )
 }
 
 pub(super) fn array_has_items(part: &Field<'_>) -> Outcome {

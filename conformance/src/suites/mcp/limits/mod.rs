@@ -5,11 +5,12 @@ mod results;
 
 use self::definitions::*;
 use self::results::*;
+use super::each_tool::each_tool;
 use crate::model::StatedBy::{User, Vendor};
-use crate::model::{Client, Input, Outcome, Stop, risk};
+use crate::model::{Client, Input, risk};
 
 const CLAUDE_CODE_DOCS: &str = "https://code.claude.com/docs/en/mcp";
-const MAX_NAMES_SHOWN: usize = 8;
+const CODEX_SOURCE: &str = "https://github.com/openai/codex";
 
 cases! { Reads:
     "mcp/limits/name-characters" => each_tool(name_characters),
@@ -44,7 +45,7 @@ cases! { Reads:
             .stated(Vendor, "2026-10", CLAUDE_CODE_DOCS));
     "mcp/tools/no-top-level-combinator" => each_tool(no_top_level_combinator),
         advice "FIELD-05": "An `inputSchema` has no `oneOf`, `anyOf` or `allOf` at its top.",
-        hurts(risk(&[Client::ClaudeCode, Client::ClaudeAi, Client::Openai],
+        hurts(risk(&[Client::ClaudeAi, Client::Openai],
             "Model APIs refuse every request of the conversation.",
             "Move the union into a property.")
             .stated(User, "2026", "https://github.com/langchain-ai/langchainjs/issues/9804"));
@@ -86,8 +87,8 @@ cases! { Reads:
             .stated(User, "undated", "https://github.com/microsoft/azure-devops-mcp/issues/139"));
     "mcp/limits/type-list" => each_input_schema(type_is_no_list),
         advice "LIMIT-10": "A `type` in an `inputSchema` is not a list.",
-        hurts(risk(&[Client::Gemini],
-            "The model API refuses every request, unless the client rewrites the schema.",
+        hurts(risk(&[],
+            "The Gemini API refuses every request of a client that does not rewrite the schema, as Gemini CLI does.",
             "Give one type, and make the argument optional in place of nullable.")
             .stated(User, "2026-09", "https://github.com/anomalyco/opencode/issues/48073"));
     "mcp/limits/argument-reference" => each_tool(arguments_are_inline),
@@ -98,18 +99,24 @@ cases! { Reads:
             .stated(User, "2026-03", "https://github.com/github/copilot-cli/issues/1876"));
     "mcp/limits/output-dialect" => each_tool(output_is_not_draft_7),
         advice "LIMIT-12": "An `outputSchema` does not name draft-07 as its dialect.",
-        hurts(risk(&[Client::ClaudeAi, Client::ClaudeCode],
-            "Claude Desktop and some builds of Claude Code refuse to call the tool.",
+        hurts(risk(&[Client::ClaudeAi],
+            "Claude Desktop refuses to call the tool.",
             "Leave `$schema` out, or write the schema in 2020-12.")
             .stated(User, "2026-08", "https://github.com/anthropics/claude-code/issues/86142"));
-    "mcp/limits/description-length" => each_tool(|tool| at_most(&tool.get("description"), 2048)),
-        advice "LIMIT-13": "A tool's description has at most 2,048 characters. From 2.1.296, Claude Code takes 4,096.",
+    "mcp/limits/description-length" => each_tool(|tool| at_most(&tool.get("description"), 4096)),
+        advice "LIMIT-13": "A tool's description has at most 4,096 characters.",
         hurts(risk(&[Client::ClaudeCode],
             "The model never sees the end of the description.",
             "Shorten it, and put what matters first.")
             .stated(Vendor, "2026-10", "https://github.com/anthropics/claude-code/releases/tag/v2.1.296"));
-    "mcp/limits/instructions-length" => instructions_within(2048),
-        advice "LIMIT-14": "The server's instructions have at most 2,048 characters. From 2.1.296, Claude Code takes 4,096.",
+    "mcp/limits/schema-size" => each_tool(schema_keeps_descriptions),
+        advice "LIMIT-20": "An `inputSchema` with descriptions has at most 5,000 bytes, not counting the keywords that Codex drops anyway.",
+        hurts(risk(&[Client::Codex],
+            "The model sees the description of no argument.",
+            "Shorten the arguments' descriptions, or move what matters into the tool's own.")
+            .stated(Vendor, "2026-10", CODEX_SOURCE));
+    "mcp/limits/instructions-length" => instructions_within(4096),
+        advice "LIMIT-14": "The server's instructions have at most 4,096 characters.",
         hurts(risk(&[Client::ClaudeCode],
             "The model never sees the end of the instructions.",
             "Shorten them, and put what matters first.")
@@ -130,12 +137,12 @@ cases! { Reads:
             "Page or filter the result.")
             .stated(Vendor, "2026-10", CLAUDE_CODE_DOCS)),
         needs(Input::Calls);
-    "mcp/limits/result-uncut" => each_result(|it| it.bytes_within(10_000)),
-        advice "LIMIT-17": "The text of a result has at most 10,000 bytes. With later models, Codex takes 10,000 tokens.",
+    "mcp/limits/result-uncut" => each_result(|it| it.bytes_within(40_000)),
+        advice "LIMIT-17": "The text of a result has at most 40,000 bytes, which Codex counts as 10,000 tokens.",
         hurts(risk(&[Client::Codex],
             "The middle of the result is cut out.",
             "Page or filter the result.")
-            .stated(User, "2025", "https://github.com/openai/codex/issues/7906")),
+            .stated(Vendor, "2026-10", CODEX_SOURCE)),
         needs(Input::Calls);
     "mcp/limits/result-size" => each_result(|it| it.characters_within(150_000)),
         advice "LIMIT-18": "The text of a result has at most about 150,000 characters.",
@@ -151,31 +158,4 @@ cases! { Reads:
             "Put the text in the structured content too, or leave that out.")
             .stated(User, "2026-07", "https://github.com/anthropics/claude-code/issues/79944")),
         needs(Input::Calls);
-}
-
-/// The first tool's violation, with the names of all the tools that have one.
-fn of_all_tools<'n>(checks: impl IntoIterator<Item = (&'n str, Outcome)>) -> Outcome {
-    let (mut first, mut names) = (None, Vec::new());
-    for (name, outcome) in checks {
-        if let Err(stop @ Stop::Violation(_)) = outcome {
-            first.get_or_insert(stop);
-            names.push(format!("{name:.130}"));
-        }
-    }
-    let Some(mut stop) = first else {
-        return Ok(());
-    };
-    if names.len() > 1 {
-        let shown = &names[..names.len().min(MAX_NAMES_SHOWN)];
-        stop = stop.hint(format!(
-            "{} tools have this, among them {}.",
-            names.len(),
-            shown.join(", ")
-        ));
-    }
-    Err(stop.in_tools(names))
-}
-
-fn characters(text: &str) -> usize {
-    text.chars().count()
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use futures::future::join_all;
 use serde_json::Value;
 
-use super::of_all_tools;
+use super::super::each_tool::of_all_tools;
 use crate::engine::Target;
 use crate::model::{Outcome, expect, skip_unless};
 use crate::suites::calls::result_sizes;
