@@ -18,6 +18,7 @@ fn whatever_hurts_has_a_fix_and_whatever_breaks_has_a_test_or_a_report() {
                 evidence,
                 Evidence::RealClients
                     | Evidence::SignIns
+                    | Evidence::Seen
                     | Evidence::Report(_)
                     | Evidence::Limit { .. }
             );

@@ -20,7 +20,7 @@ use crate::config::{Artifacts, Config, Contract, DEFAULT_MAX_WRITES};
 use crate::diff::{SNAPSHOT, Snapshot};
 use crate::launch::Command;
 use crate::launch::Package;
-use crate::model::{Client, Policy, Report, UsageError};
+use crate::model::{Client, Policy, RealClient, Report, UsageError};
 use crate::runner::{Selection, could_not_run};
 
 /// A store on this machine has no copies to wait for.
@@ -62,6 +62,15 @@ pub(super) struct Arguments {
     /// Leave out the cases whose ids match; the report counts them (repeatable)
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
+    /// Run this installed client against the server, and say what its model gets (repeatable)
+    #[arg(
+        long,
+        value_name = "NAME",
+        value_enum,
+        ignore_case = true,
+        value_delimiter = ','
+    )]
+    run_client: Vec<RealClient>,
     /// Accept that the server also serves callers with no token
     #[arg(long)]
     allow_anonymous: bool,
@@ -237,6 +246,7 @@ impl Arguments {
         config.exclude = self.exclude.clone();
         config.allow_anonymous = self.allow_anonymous;
         config.allow_writes = self.allow_writes;
+        config.run_clients = self.run_client.clone();
         config.calls = self.calls.calls();
         config.calls.check(self.allow_writes)?;
         config.spawned = self.spawn.command.as_deref().map(Command::shell);

@@ -24,7 +24,7 @@ pub(crate) use self::loopback::is_loopback;
 pub use self::sign_in::{GrantType, SignIn};
 pub(crate) use self::user_file::UserFile;
 use crate::launch::{Command, Installation, Package, ServerLog};
-use crate::model::{Policy, Revision, TransportKind, UsageError};
+use crate::model::{Policy, RealClient, Revision, TransportKind, UsageError};
 use crate::secret::{OUR_VARIABLES, Scrubber, Secret, Token, guess};
 
 /// A free Cloudflare account has 1,000 KV writes a day.
@@ -89,6 +89,7 @@ pub struct Config {
     /// Empty tries all.
     pub revisions: Vec<Revision>,
     pub calls: Calls,
+    pub(crate) run_clients: Vec<RealClient>,
     pub allow_writes: bool,
     /// Invalid writes count too, since a broken server stores them.
     pub max_writes: usize,
@@ -196,6 +197,7 @@ impl Config {
             exclude: Vec::new(),
             revisions: Vec::new(),
             calls: Calls::default(),
+            run_clients: Vec::new(),
             allow_writes: false,
             max_writes: DEFAULT_MAX_WRITES,
             seed: rand::random_range(0..1_000_000),

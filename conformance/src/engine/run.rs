@@ -11,7 +11,7 @@ use super::reached::Reached;
 use crate::config::Config;
 use crate::connection::Connection;
 use crate::history::{Asker, History};
-use crate::model::{Outcome, Revision, Stop, ToolListCost, UsageError};
+use crate::model::{ClientRun, Outcome, Revision, Stop, ToolListCost, UsageError};
 use crate::schema::Schemas;
 use crate::secret::{Scrubber, Secret};
 use crate::transport::Request;
@@ -29,6 +29,7 @@ pub(crate) struct Run {
     pub(crate) tool_list: Cell<Option<ToolListCost>>,
     /// Requests that take back what the run has registered.
     pub(crate) at_the_end: RefCell<Vec<Request>>,
+    pub(crate) client_runs: RefCell<Vec<ClientRun>>,
     /// It is in every marker.
     pub(crate) name: String,
     writes: Cell<usize>,
@@ -75,6 +76,7 @@ impl Run {
             turns,
             spoken,
             tool_list,
+            client_runs: RefCell::default(),
             writes,
             untried,
             notes,

@@ -5,6 +5,7 @@ mod log;
 mod output;
 mod package;
 mod process;
+mod script;
 mod start;
 
 pub use self::command::Command;

@@ -87,6 +87,8 @@ pub enum Evidence {
     RealClients,
     /// An official client cannot sign in to a server with this fault, in a test.
     SignIns,
+    /// The programs of the clients were seen to do it, and no other source is known.
+    Seen,
     /// The address of a public report.
     Report(&'static str),
     /// Where, when and by whom a client's limit was stated.
@@ -113,7 +115,8 @@ impl fmt::Display for Evidence {
                 "official clients fail on it in a test (docs/harness/reference/client-evidence.md)"
             }
             Self::SignIns => "official clients cannot sign in to it in a test (docs/harness/reference/sign-in-evidence.md)",
-Self::Report(url) | Self::Limit { url, .. } => url,
+            Self::Seen => "a test with the real program (docs/harness/reference/client-limits.md)",
+            Self::Report(url) | Self::Limit { url, .. } => url,
         })
     }
 }
@@ -137,6 +140,9 @@ pub struct Consequence {
     pub fix: &'static str,
     #[schemars(with = "String")]
     pub evidence: Evidence,
+    /// The clients whose own programs a test holds to this.
+    #[serde(skip)]
+    pub seen_in: &'static [Client],
     /// One observation proves it, so it is reported even if it does not happen again.
     #[serde(skip)]
     pub(crate) needs_no_repeat: bool,
@@ -149,6 +155,7 @@ pub const NOBODY: Consequence = Consequence {
     hurts: "Nobody is known to suffer from this.",
     fix: "",
     evidence: Evidence::Clause,
+    seen_in: &[],
     needs_no_repeat: false,
 };
 
@@ -203,6 +210,15 @@ impl Consequence {
             date,
             stated_by,
         };
+        self
+    }
+
+    /// Says that a test sees it in these clients' programs. Any source is for the other clients.
+    pub(crate) const fn seen_in(mut self, clients: &'static [Client]) -> Self {
+        if matches!(self.evidence, Evidence::Exchange) {
+            self.evidence = Evidence::Seen;
+        }
+        self.seen_in = clients;
         self
     }
 

@@ -4,6 +4,7 @@
 mod requirement;
 
 mod case_result;
+mod client_run;
 mod coverage;
 mod effect;
 mod exception;
@@ -17,6 +18,8 @@ mod usage;
 
 pub(crate) use self::case_result::grouped;
 pub use self::case_result::{CaseResult, Exchange, Verdict};
+pub(crate) use self::client_run::RealClient;
+pub use self::client_run::{Change, ClientRun, ToolChange};
 pub use self::coverage::{Callable, Coverage, Reach};
 pub use self::effect::Effect;
 pub use self::exception::Exception;

@@ -186,6 +186,8 @@ pub(crate) enum Input {
     Idle,
     /// A flag such as `--call-tools`.
     Calls,
+    /// `--run-client`.
+    Clients,
 }
 
 /// How the harness reaches a server.

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{CaseResult, Coverage, Policy, Revision, Verdict};
+use super::{CaseResult, ClientRun, Coverage, Policy, Revision, Verdict};
 
 /// The result of a run. Serialized, it is the JSON report. Every string in it is safe to print.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -34,6 +34,8 @@ pub struct Report {
     pub coverage: Option<Coverage>,
     /// `None` unless the tools were held to the limits of clients.
     pub tool_list: Option<ToolListCost>,
+    /// What each program of `--run-client` gave its model.
+    pub client_runs: Vec<ClientRun>,
     pub cases: Vec<CaseResult>,
     /// The entries of the baseline that no longer hold.
     pub stale: Vec<StaleEntry>,

@@ -154,6 +154,9 @@ async fn applies(
         Some(Input::Calls) if !config.calls.are_asked_for() => {
             Err(Stop::skip("it needs --call-tools"))
         }
+        Some(Input::Clients) if config.run_clients.is_empty() => {
+            Err(Stop::skip("it needs --run-client"))
+        }
         Some(Input::Snapshot) if config.snapshot.is_none() => {
             Err(Stop::skip("it needs --snapshot"))
         }

@@ -65,6 +65,7 @@ pub(super) fn command(suite: &Suite, case: &Case, target: &Target) -> String {
         && (is_whole_run
             || needs(Input::Calls)
             || target.has_called_a_tool()
+            || needs(Input::Clients)
             || asked_by.is_some_and(|(_, effect)| effect != Effect::Reads));
     if makes_calls {
         // Without `--write-tool`, a glob of `--read-tool` could take in a tool that writes.
@@ -79,6 +80,8 @@ pub(super) fn command(suite: &Suite, case: &Case, target: &Target) -> String {
     if let Policy::Check { clients, .. } = &config.policy {
         words.extend(clients.iter().map(|client| format!("--client {client}")));
     }
+    let clients = config.run_clients.iter().filter(|_| needs(Input::Clients));
+    words.extend(clients.map(|it| format!("--run-client {}", it.client())));
     if let Some(snapshot) = config.snapshot.as_ref().filter(|_| needs(Input::Snapshot)) {
         words.push(format!("--snapshot {}", own(&snapshot.to_string_lossy())));
         words.extend(

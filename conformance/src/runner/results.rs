@@ -35,6 +35,7 @@ pub(crate) fn empty_report(config: &Config) -> Report {
         summary: Summary::default(),
         coverage: None,
         tool_list: None,
+        client_runs: Vec::new(),
         cases: Vec::new(),
         stale: Vec::new(),
     }

@@ -50,6 +50,7 @@ pub async fn run(config: &Config, suites: &[Suite]) -> Result<Report, UsageError
     report.coverage = run.reached.coverage(are_calls_asked_for, &run.scrubber);
     report.unmet.extend(run.reached.unmet(&run.scrubber));
     report.tool_list = run.tool_list.get();
+    report.client_runs = run.client_runs.take();
     report.notes = run.connection.notes();
     report.notes.extend(run.notes());
     report.set_cases(

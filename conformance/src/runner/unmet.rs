@@ -66,6 +66,9 @@ pub(super) fn find(run: &Run, selection: &Selection<'_>, judged: &[Judged<'_>]) 
     if config.snapshot.is_some() {
         demand("--snapshot", cure, &|it| needs(it, Input::Snapshot));
     }
+    if !config.run_clients.is_empty() {
+        demand("--run-client", cure, &|it| needs(it, Input::Clients));
+    }
     if config.idle.is_some() {
         demand("--idle", cure, &|it| needs(it, Input::Idle));
     }

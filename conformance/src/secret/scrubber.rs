@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use url::form_urlencoded;
 
 use super::guess;
+use super::published::credentials;
 
 pub(crate) const MARK: &str = "[secret]";
 const MAX_CHARS: usize = 600;
@@ -95,6 +96,9 @@ impl Scrubber {
 
     /// `text` as one printable line: no secret, no terminal escape, no great length.
     pub(crate) fn line(&self, text: &str) -> String {
+        // A server may publish a credential in any reply, before a case has looked for one.
+        let shown = &text[..text.floor_char_boundary(4 * MAX_CHARS)];
+        credentials(shown).for_each(|it| self.hide(it));
         let (mut line, mut pieces) = (String::new(), self.pieces(text));
         for character in pieces.by_ref().take(MAX_CHARS).flat_map(str::chars) {
             match is_unprintable(character) {

@@ -5,6 +5,7 @@ mod table;
 
 mod calls;
 mod checks;
+mod clients;
 pub(crate) mod contract;
 mod kernel;
 mod mcp;
@@ -12,6 +13,7 @@ mod oauth;
 pub(crate) mod package;
 
 pub use self::calls::CALLS;
+pub use self::clients::CLIENTS;
 pub use self::contract::CONTRACT;
 pub use self::kernel::KERNEL;
 pub use self::mcp::MCP;
@@ -20,4 +22,4 @@ pub use self::package::PACKAGE;
 use crate::engine::Suite;
 
 /// Every suite, in the order of the report.
-pub const ALL: &[Suite] = &[MCP, KERNEL, CONTRACT, CALLS, OAUTH, PACKAGE];
+pub const ALL: &[Suite] = &[MCP, KERNEL, CONTRACT, CALLS, CLIENTS, OAUTH, PACKAGE];

@@ -4,3 +4,4 @@ mod clients;
 mod oauth;
 mod other_kernel;
 mod public_servers;
+mod real_clients;

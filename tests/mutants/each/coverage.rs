@@ -28,6 +28,7 @@ pub fn each_case_reaches_its_worst_outcome() {
         // Those have mutants of their own.
         .filter(|case| case.requirement.only_over != Some(TransportKind::Stdio))
         .filter(|case| suites::CALLS.cases().all(|it| it.id != case.id))
+        .filter(|case| suites::CLIENTS.cases().all(|it| it.id != case.id))
         .map(|case| match case.requirement.can_fail() {
             true => (case.id.to_owned(), Verdict::Fail.to_string()),
             false => (case.id.to_owned(), Verdict::Warn.to_string()),

@@ -27,6 +27,12 @@ impl Sizes {
         }
     }
 
+    /// Text may be a rendering or a summary of the structure. One several times its size says more.
+    pub(crate) fn has_more_in_text(self) -> bool {
+        let (prose, structure) = self.prose_and_structure.unwrap_or_default();
+        prose > 3 * structure
+    }
+
     /// The worse of each measure.
     pub(crate) fn max(self, other: Self) -> Self {
         let pairs = self

@@ -36,13 +36,15 @@ cases! { Reads:
         hurts(risk(&[Client::ClaudeCode],
             "The tool is left out.",
             "Shorten it, leaving room for the prefix.")
-            .stated(Vendor, "2026-10", CLAUDE_CODE_DOCS));
+            .stated(Vendor, "2026-10", CLAUDE_CODE_DOCS)
+            .seen_in(&[Client::ClaudeCode]));
     "mcp/limits/argument-names" => each_tool(argument_names),
         advice "LIMIT-04": "An argument's name is 1 to 64 ASCII letters, digits, `_`, `.` and `-`.",
         hurts(risk(&[Client::ClaudeCode, Client::ClaudeAi],
             "The model API refuses every request, or the tool is left out.",
             "Rename the argument.")
-            .stated(Vendor, "2026-10", CLAUDE_CODE_DOCS));
+            .stated(Vendor, "2026-10", CLAUDE_CODE_DOCS)
+            .seen_in(&[Client::ClaudeCode]));
     "mcp/tools/no-top-level-combinator" => each_tool(no_top_level_combinator),
         advice "FIELD-05": "An `inputSchema` has no `oneOf`, `anyOf` or `allOf` at its top.",
         hurts(risk(&[Client::ClaudeAi, Client::Openai],
@@ -108,19 +110,21 @@ cases! { Reads:
         hurts(risk(&[Client::ClaudeCode],
             "The model never sees the end of the description.",
             "Shorten it, and put what matters first.")
-            .stated(Vendor, "2026-10", "https://github.com/anthropics/claude-code/releases/tag/v2.1.296"));
+            .stated(Vendor, "2026-10", "https://github.com/anthropics/claude-code/releases/tag/v2.1.296")
+            .seen_in(&[Client::ClaudeCode]));
     "mcp/limits/schema-size" => each_tool(schema_keeps_descriptions),
         advice "LIMIT-20": "An `inputSchema` with descriptions has at most 5,000 bytes, not counting the keywords that Codex drops anyway.",
         hurts(risk(&[Client::Codex],
             "The model sees the description of no argument.",
             "Shorten the arguments' descriptions, or move what matters into the tool's own.")
-            .stated(Vendor, "2026-10", CODEX_SOURCE));
+            .seen_in(&[Client::Codex]));
     "mcp/limits/instructions-length" => instructions_within(4096),
         advice "LIMIT-14": "The server's instructions have at most 4,096 characters.",
         hurts(risk(&[Client::ClaudeCode],
             "The model never sees the end of the instructions.",
             "Shorten them, and put what matters first.")
-            .stated(Vendor, "2026-10", "https://github.com/anthropics/claude-code/releases/tag/v2.1.296"));
+            .stated(Vendor, "2026-10", "https://github.com/anthropics/claude-code/releases/tag/v2.1.296")
+            .seen_in(&[Client::ClaudeCode]));
     "mcp/limits/tool-count" => tools_within(128),
         advice "LIMIT-15": "A server has at most 128 tools, which is all that a request may have from every source together.",
         hurts(risk(&[Client::Vscode],
@@ -135,7 +139,8 @@ cases! { Reads:
         hurts(risk(&[Client::ClaudeCode],
             "The model gets the path of a file in place of the result.",
             "Page or filter the result.")
-            .stated(Vendor, "2026-10", CLAUDE_CODE_DOCS)),
+            .stated(Vendor, "2026-10", CLAUDE_CODE_DOCS)
+            .seen_in(&[Client::ClaudeCode])),
         needs(Input::Calls);
     "mcp/limits/result-uncut" => each_result(|it| it.bytes_within(40_000)),
         advice "LIMIT-17": "The text of a result has at most 40,000 bytes, which Codex counts as 10,000 tokens.",
@@ -143,6 +148,13 @@ cases! { Reads:
             "The middle of the result is cut out.",
             "Page or filter the result.")
             .stated(Vendor, "2026-10", CODEX_SOURCE)),
+        needs(Input::Calls);
+    "mcp/limits/result-shown" => each_result(|it| it.characters_within(39_959)),
+        advice "LIMIT-21": "The text of a result has at most 39,959 characters, which Gemini CLI's wrapping brings to 40,000.",
+        hurts(risk(&[Client::Gemini],
+            "The model gets both ends of the result, and the path of a file.",
+            "Page or filter the result.")
+            .seen_in(&[Client::Gemini])),
         needs(Input::Calls);
     "mcp/limits/result-size" => each_result(|it| it.characters_within(150_000)),
         advice "LIMIT-18": "The text of a result has at most about 150,000 characters.",
@@ -153,9 +165,10 @@ cases! { Reads:
         needs(Input::Calls);
     "mcp/limits/text-behind-structure" => each_result(Sample::structure_carries_the_text),
         advice "LIMIT-19": "A result with `structuredContent` does not keep its substance in text blocks alone.",
-        hurts(risk(&[Client::ClaudeCode],
+        hurts(risk(&[Client::ClaudeCode, Client::Codex],
             "The model gets only the structured content, and never sees the text.",
             "Put the text in the structured content too, or leave that out.")
-            .stated(User, "2026-07", "https://github.com/anthropics/claude-code/issues/79944")),
+            .stated(User, "2026-07", "https://github.com/anthropics/claude-code/issues/79944")
+            .seen_in(&[Client::ClaudeCode, Client::Codex])),
         needs(Input::Calls);
 }

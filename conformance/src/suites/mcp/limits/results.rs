@@ -89,11 +89,10 @@ impl Sample {
         self.characters_within(asked.unwrap_or(INLINE).clamp(INLINE, INLINE_IF_ASKED))
     }
 
-    /// Text may be a rendering or a summary of the structure. One several times its size says more.
     pub(super) fn structure_carries_the_text(&self) -> Outcome {
         let (prose, structure) = self.sizes.prose_and_structure.unwrap_or_default();
         expect(
-            prose <= 3 * structure,
+            !self.sizes.has_more_in_text(),
             format_args!("`{:.70}().structuredContent`", self.tool),
             "all that the text says",
             format_args!("{structure} bytes, beside {prose} bytes of text"),
