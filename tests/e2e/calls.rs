@@ -376,7 +376,10 @@ mod evidence {
             (
                 "2025.11.25",
                 1,
-                &["breaks calls/tools/valid-result directory_tree"][..],
+                &[
+                    "breaks calls/tools/valid-result list_directory_with_sizes",
+                    "breaks calls/tools/valid-result directory_tree",
+                ][..],
             ),
             ("2025.12.18", 0, &[]),
         ] {

@@ -71,7 +71,9 @@ async fn read(target: &Target) -> Outcome<Explored> {
         let session = quiet.session().await?;
         let uris = caller.learn_resources(&session).await;
         caller.learn_completions(&session).await;
-        caller.add_paths(caller.named_folders());
+        for folder in caller.named_folders() {
+            caller.learnt.pool.add_root(&folder.to_string_lossy());
+        }
         caller.search().await;
         if caller.has_open_readers()
             && (caller.read_resources(&session, &uris).await | caller.learn_files())

@@ -1,6 +1,7 @@
 //! What the server has said so far, and which of it suits an argument.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -114,6 +115,13 @@ impl Pool {
         } in found
         {
             if let Some(text) = value.as_str() {
+                if lists_paths
+                    && folder.is_none()
+                    && text.starts_with('/')
+                    && Path::new(text).is_dir()
+                {
+                    self.add_root(text);
+                }
                 let is_a_name = lists_paths
                     && lists_things
                     && (key.is_empty() || key == "name")
@@ -207,6 +215,13 @@ impl Pool {
             if self.paths.len() < MAX_PATHS && !self.paths.contains(&path) {
                 self.paths.push(path);
             }
+        }
+    }
+
+    /// A folder that the server is there to serve, which may be a hidden one.
+    pub(super) fn add_root(&mut self, path: &str) {
+        if self.paths.len() < MAX_PATHS && !self.paths.iter().any(|it| it == path) {
+            self.paths.push(path.to_owned());
         }
     }
 
