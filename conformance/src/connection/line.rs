@@ -95,7 +95,8 @@ impl Line {
             .map_or(Ok(()), Err)
     }
 
-    pub(super) async fn control(&self, request: Request) -> Attempt {
+    pub(super) async fn control(&self, mut request: Request) -> Attempt {
+        request.is_control = true;
         self.send(&*self.transport, &Rc::new(request), Asker::Control, false)
             .await
     }

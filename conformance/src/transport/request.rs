@@ -81,6 +81,8 @@ pub struct Request {
     pub(crate) is_invalid: bool,
     /// It is valid, and has a value that few would send, such as a very long text.
     pub(crate) is_extreme: bool,
+    /// It asks whether the server is alive, so it does not queue behind requests that may hang.
+    pub(crate) is_control: bool,
     pub(crate) remarks: Vec<String>,
 }
 
@@ -107,6 +109,7 @@ impl Request {
             is_modified: false,
             is_invalid: false,
             is_extreme: false,
+            is_control: false,
             remarks: Vec::new(),
         }
     }

@@ -53,8 +53,9 @@ pub(crate) struct Stdio {
 }
 
 impl Transport for Stdio {
+    /// Each process has a bound of its own, in its turns.
     fn max_in_flight(&self) -> usize {
-        CALLS_AT_ONCE as usize * Revision::ALL.len()
+        Semaphore::MAX_PERMITS
     }
 
     fn send<'a>(&'a self, request: &'a Request) -> LocalBoxFuture<'a, Result<Reply, Trouble>> {
@@ -214,11 +215,11 @@ impl Stdio {
     }
 
     async fn send_in_turn(&self, session: &Session, request: &Request) -> Result<Reply, Trouble> {
-        let is_a_call = request.rpc_method() == "tools/call";
-        let turn = session
-            .turns
-            .acquire_many(if is_a_call { 1 } else { CALLS_AT_ONCE })
-            .await;
+        let turn = match request.rpc_method() {
+            _ if request.is_control => None,
+            "tools/call" => Some(session.turns.acquire().await),
+            _ => Some(session.turns.acquire_many(CALLS_AT_ONCE).await),
+        };
         let sentinel = Sentinel::after(request, || {
             harmless_request(&session.handshake, self.sentinel_id())
         });
