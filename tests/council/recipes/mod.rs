@@ -143,7 +143,7 @@ async fn a_deploy_takes_up_what_a_failed_one_left_and_keeps_no_log_of_requests()
         .map(|r| format!("{} {}", r.method, r.url.path()))
         .collect();
     assert!(
-        code == 0 && text.contains("council/routes"),
+        code == 0 && text.contains("Nothing blocks"),
         "{text}\n{seen:#?}"
     );
     let creates = |it: &&String| it.starts_with("POST") && it.ends_with("/d1/database");
