@@ -45,6 +45,8 @@ pub use config::{Artifacts, Calls, Config, Contract, GrantType, Progress, SignIn
 pub use engine::{Case, Effect, Runs, Suite, Target};
 pub use launch::Command;
 pub use mcp::{Feature, Listing, Session, ToolAnswer, expect_decodable};
+#[doc(hidden)]
+pub use model::RealClient;
 pub use model::{
     Client, Consequence, Evidence, Exception, Finding, Impact, Level, NOBODY, Outcome, Policy,
     Prerequisite, Report, Requirement, Revision, StatedBy, Stop, TransportKind, UsageError, all,

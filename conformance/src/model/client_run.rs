@@ -9,7 +9,7 @@ use super::impact::Client;
 
 /// A client whose program the harness can run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum RealClient {
+pub enum RealClient {
     ClaudeCode,
     Codex,
     Gemini,

@@ -18,8 +18,7 @@ mod usage;
 
 pub(crate) use self::case_result::grouped;
 pub use self::case_result::{CaseResult, Exchange, Verdict};
-pub(crate) use self::client_run::RealClient;
-pub use self::client_run::{Change, ClientRun, ToolChange};
+pub use self::client_run::{Change, ClientRun, RealClient, ToolChange};
 pub use self::coverage::{Callable, Coverage, Reach};
 pub use self::effect::Effect;
 pub use self::exception::Exception;

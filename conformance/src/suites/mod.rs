@@ -14,6 +14,9 @@ pub(crate) mod package;
 
 pub use self::calls::CALLS;
 pub use self::clients::CLIENTS;
+/// For this workspace's own tests of what a client's model gets.
+#[doc(hidden)]
+pub use self::clients::StandIn;
 pub use self::contract::CONTRACT;
 pub use self::kernel::KERNEL;
 pub use self::mcp::MCP;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::stand_in::plain;
+use super::stand_in::{all_text, plain};
 use super::{compare, program};
 use crate::engine::Target;
 use crate::launch::LastOutput;
@@ -134,11 +134,7 @@ async fn visit(target: &Target, client: RealClient) -> Outcome<Visit> {
         }
     }
     let instructions = session.handshake_result()["instructions"].as_str();
-    let read = received
-        .request
-        .as_ref()
-        .map(compare::all_text)
-        .unwrap_or_default();
+    let read = received.request.as_ref().map(all_text).unwrap_or_default();
     let seen = ClientRun {
         client: client.client(),
         version: target.run.scrubber.line(&ran.version),

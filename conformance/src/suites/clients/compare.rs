@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::stand_in::{Offered, plain};
+use super::stand_in::{Offered, all_text, plain};
 use crate::model::Change;
 use crate::schema::subschemas;
 use crate::suites::checks::errors::texts;
@@ -89,16 +89,6 @@ pub(super) fn definition(tool: &Value, offered: Option<&Offered>) -> Vec<Change>
         .into_iter()
         .filter_map(|(change, is_seen)| is_seen.then_some(change))
         .collect()
-}
-
-/// Every string in it.
-pub(super) fn all_text(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(all_text).collect(),
-        Value::Object(members) => members.values().map(all_text).collect(),
-        _ => String::new(),
-    }
 }
 
 /// `given` is what the harness got from the same call.

@@ -8,6 +8,7 @@ mod compare;
 mod program;
 mod stand_in;
 
+pub use self::stand_in::StandIn;
 use crate::engine::{Runs, Suite};
 use crate::model::Input;
 

@@ -7,16 +7,17 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
-use tokio::net::TcpListener;
 use tokio::time::timeout;
 
-use super::stand_in::{Received, SERVER, StandIn};
+use super::stand_in::{Received, StandIn};
 use crate::engine::Run;
 use crate::launch::{Command, LastOutput, Process};
 use crate::model::RealClient::{self, ClaudeCode, Codex, Gemini};
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
+/// The server's name in the client's settings. A short one leaves the most room for a tool's.
+const SERVER: &str = "s";
 /// Beyond the time that the server has to start.
 const TIME_LIMIT: Duration = Duration::from_secs(180);
 
@@ -33,10 +34,10 @@ pub(super) async fn run(
     calls: Vec<(String, Value)>,
 ) -> Fallible<Ran> {
     let home = private_folder()?;
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let model = format!("http://{}", listener.local_addr()?);
+    let stand_in = StandIn::start(client, SERVER, calls).await?;
+    let model = &stand_in.url;
     let headers = headers(run);
-    let arguments = write_settings(run, client, home.path(), &model, &headers)?;
+    let arguments = write_settings(run, client, home.path(), model, &headers)?;
     let command = |arguments: &str| {
         let name = match client {
             ClaudeCode => "claude",
@@ -44,26 +45,19 @@ pub(super) async fn run(
             Gemini => "gemini",
         };
         let command = Command::arguments([name].into_iter().chain(arguments.split(' ')));
-        let command = confined(command, run, home.path(), &model);
+        let command = confined(command, run, home.path(), model);
         let values = headers.iter().enumerate();
         values.fold(command, |it, (place, (_, value))| {
             it.set(&header_variable(place), value)
         })
     };
-    let talk = async {
-        let (_, printed) = finish(run, &command("--version")).await?;
-        let mut words = printed.0.iter().rev().flat_map(|line| line.split(' '));
-        let version = words.find(|it| it.starts_with(char::is_numeric) && it.contains('.'));
-        let version = version.ok_or_else(|| format!("it printed no version{printed}"))?;
-        Fallible::Ok((version.to_owned(), finish(run, &command(&arguments)).await?))
-    };
-    let stand_in = StandIn::new(client, calls);
-    let (version, (is_success, output)) = tokio::select! {
-        ended = talk => ended?,
-        _ = axum::serve(listener, stand_in.router()) => return Err("the stand-in stopped".into()),
-    };
+    let (_, printed) = finish(run, &command("--version")).await?;
+    let mut words = printed.0.iter().rev().flat_map(|line| line.split(' '));
+    let version = words.find(|it| it.starts_with(char::is_numeric) && it.contains('.'));
+    let version = version.ok_or_else(|| format!("it printed no version{printed}"))?;
+    let (is_success, output) = finish(run, &command(&arguments)).await?;
     Ok(Ran {
-        version,
+        version: version.to_owned(),
         is_success,
         output,
         received: stand_in.received(),

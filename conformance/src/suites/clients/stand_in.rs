@@ -1,5 +1,6 @@
 //! Plays a client's model and its proxy, on loopback. It records what it is sent, and forwards nothing.
 
+use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::Router;
@@ -9,11 +10,10 @@ use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{StatusCode, Uri};
 use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 
 use crate::model::RealClient::{self, ClaudeCode, Codex, Gemini};
-
-/// The server's name in the client's settings. A short one leaves the most room for a tool's.
-pub(super) const SERVER: &str = "s";
 
 /// One of the server's tools, as the model gets it.
 #[derive(Clone)]
@@ -34,8 +34,17 @@ pub(super) struct Received {
     pub(super) results: Vec<(usize, Option<Value>)>,
 }
 
-pub(super) struct StandIn {
+/// It serves until it is dropped.
+pub struct StandIn {
+    pub url: String,
+    model: Arc<Model>,
+    _serving: JoinSet<io::Result<()>>,
+}
+
+struct Model {
     client: RealClient,
+    /// The server's name in the client's settings.
+    server: String,
     /// The only calls that it asks for, each once.
     calls: Vec<(String, Value)>,
     received: Mutex<Received>,
@@ -44,6 +53,16 @@ pub(super) struct StandIn {
 /// A name as it is after any client has replaced the characters that its model refuses.
 pub(super) fn plain(name: &str) -> String {
     name.replace(|it: char| !it.is_ascii_alphanumeric(), "_")
+}
+
+/// Every string in it.
+pub(super) fn all_text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(all_text).collect(),
+        Value::Object(members) => members.values().map(all_text).collect(),
+        _ => String::new(),
+    }
 }
 
 fn items(value: &Value) -> impl Iterator<Item = &Value> {
@@ -55,28 +74,46 @@ fn call_id(place: usize) -> String {
 }
 
 impl StandIn {
-    pub(super) fn new(client: RealClient, calls: Vec<(String, Value)>) -> Arc<Self> {
-        Arc::new(Self {
+    pub async fn start(
+        client: RealClient,
+        server: &str,
+        calls: Vec<(String, Value)>,
+    ) -> io::Result<Self> {
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let url = format!("http://{}", listener.local_addr()?);
+        let model = Arc::new(Model {
             client,
+            server: server.to_owned(),
             calls,
             received: Mutex::default(),
+        });
+        let router = Router::new()
+            .fallback(Model::answer)
+            .layer(DefaultBodyLimit::disable())
+            .with_state(Arc::clone(&model));
+        let mut serving = JoinSet::new();
+        serving.spawn(axum::serve(listener, router).into_future());
+        Ok(Self {
+            url,
+            model,
+            _serving: serving,
         })
     }
 
-    pub(super) fn router(self: &Arc<Self>) -> Router {
-        let router = Router::new().fallback(Self::answer);
-        router
-            .layer(DefaultBodyLimit::disable())
-            .with_state(Arc::clone(self))
-    }
-
     pub(super) fn received(&self) -> Received {
-        self.received
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        let received = self.model.received.lock();
+        received.unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    /// All the text of the results that have reached it.
+    pub fn results(&self) -> String {
+        let results = self.received().results;
+        let results = results.iter().filter_map(|(_, it)| it.as_ref());
+        results.map(all_text).collect()
+    }
+}
+
+impl Model {
     async fn answer(State(this): State<Arc<Self>>, uri: Uri, body: Bytes) -> Response {
         let ends = ["/messages", "/responses", ":streamGenerateContent"];
         let is_a_turn = ends.iter().any(|end| uri.path().ends_with(end));
@@ -124,9 +161,9 @@ impl StandIn {
 
     fn prefix(&self) -> String {
         match self.client {
-            ClaudeCode => format!("mcp__{SERVER}__"),
-            Codex => format!("mcp__{SERVER}"),
-            Gemini => format!("mcp_{SERVER}_"),
+            ClaudeCode => format!("mcp__{}__", self.server),
+            Codex => format!("mcp__{}", plain(&self.server)),
+            Gemini => format!("mcp_{}_", self.server),
         }
     }
 
