@@ -26,6 +26,13 @@ pub(super) enum NoValues {
     NothingInvalid,
 }
 
+pub(super) struct Filled {
+    pub(super) fields: Fields,
+    pub(super) arguments: Value,
+    /// The marker of a second, invalid thing in the same call, which a faulty server may store.
+    pub(super) mark_of_another: Option<String>,
+}
+
 /// A tool that takes fields.
 pub(super) struct Form<'f, 't> {
     pub(super) store: &'f Store<'t>,
@@ -83,7 +90,7 @@ impl Form<'_, '_> {
         &self,
         input: Input,
         thing: &Thing,
-    ) -> Outcome<Result<(Fields, Value), NoValues>> {
+    ) -> Outcome<Result<Filled, NoValues>> {
         let mut rng = StdRng::seed_from_u64(input.seed);
         let mut places = self.template.places();
         places.retain(|place| !thing.keys.contains_key(&place.name));
@@ -137,7 +144,11 @@ impl Form<'_, '_> {
             ))
         })?;
         let Some(number) = input.invalid else {
-            return Ok(Ok((fields, arguments)));
+            return Ok(Ok(Filled {
+                fields,
+                arguments,
+                mark_of_another: None,
+            }));
         };
         let marker = self.store.target.marker();
         let mut inputs = self.invalid(&arguments, &marker).await?;
@@ -145,6 +156,9 @@ impl Form<'_, '_> {
             return Ok(Err(NoValues::NothingInvalid));
         };
         let invalid = inputs.swap_remove(index).value;
+        let mark_of_another = self
+            .adds_a_thing(&arguments, &invalid)
+            .then(|| marker.clone());
         for place in places {
             let value = invalid.pointer(&pointer(&place.steps));
             if value != arguments.pointer(&pointer(&place.steps)) {
@@ -168,7 +182,24 @@ impl Form<'_, '_> {
                 }));
             }
         }
-        Ok(Ok((fields, invalid)))
+        Ok(Ok(Filled {
+            fields,
+            arguments: invalid,
+            mark_of_another,
+        }))
+    }
+
+    /// Whether the tool takes a list of things, and `changed` has more of them than `arguments`.
+    fn adds_a_thing(&self, arguments: &Value, changed: &Value) -> bool {
+        let places = self.template.places();
+        let steps = places.first().map_or(&[][..], |it| &it.steps);
+        // A list that holds the values themselves is one field.
+        let mut paths = (0..steps.len().saturating_sub(1)).map(|end| &steps[..end]);
+        paths.any(|path| {
+            let length = |it: &Value| Some(it.pointer(&pointer(path))?.as_array()?.len());
+            places.iter().all(|it| it.steps.starts_with(path))
+                && length(changed) > length(arguments)
+        })
     }
 
     /// The ways to break `arguments`, with those first that an SDK may leave to the tool. None
@@ -188,6 +219,9 @@ impl Form<'_, '_> {
         let (keys, fields): (Vec<_>, Vec<_>) = places
             .iter()
             .partition(|it| entity.selectors().contains(&it.name));
+        // A second thing in one call has values that were not held against what is there.
+        let may_overwrite =
+            (places.iter()).any(|it| self.has_few_values(it) && self.may_be_a_key(it));
         inputs.retain(|input| {
             let is_kept = |path: &[String]| {
                 input.value.pointer(&pointer(path)) == arguments.pointer(&pointer(path))
@@ -200,6 +234,8 @@ impl Form<'_, '_> {
             keys.iter().all(|key| is_kept(&key.steps))
                 && (is_in_a_field || is_new || self.tool == entity.create().tool)
                 && (!input.may_be_accepted || input.is_text())
+                && (!self.adds_a_thing(arguments, &input.value)
+                    || (!input.may_be_accepted && !may_overwrite))
         });
         inputs.sort_by_key(|it| !reaches_the_tool(it));
         Ok(inputs)
@@ -238,9 +274,7 @@ impl Form<'_, '_> {
 
     /// A field that may be a key of the server's own, with so few values that one of ours may be taken.
     pub(super) fn risky_field(&self) -> Option<String> {
-        let is_risky = |it: &Placeholder| {
-            it.is_whole && self.node(&it.steps).few_values().is_some() && self.may_be_a_key(it)
-        };
+        let is_risky = |it: &Placeholder| self.has_few_values(it) && self.may_be_a_key(it);
         let place = self.template.places().into_iter().find(is_risky)?;
         self.store
             .entity
@@ -249,6 +283,10 @@ impl Form<'_, '_> {
             .all(|it| it == ID)
             .then_some(place.name)
             .filter(|_| self.store.entity.key().is_none())
+    }
+
+    fn has_few_values(&self, place: &Placeholder) -> bool {
+        place.is_whole && self.node(&place.steps).few_values().is_some()
     }
 
     /// A key is required, has more than two values, is never shared, and is not what an update changes.

@@ -1,6 +1,6 @@
 //! What is found out about an entity's fields before its first write.
 
-use super::form::{Form, reaches_the_tool};
+use super::form::{Filled, Form, reaches_the_tool};
 use super::ledger::Ledger;
 use super::model::Thing;
 use super::step::{Input, User};
@@ -62,7 +62,7 @@ pub(super) async fn count_invalid(
             invalid: None,
             seed: 0,
         };
-        if let Ok(Ok((_, arguments))) = form.fields(input, &thing).await {
+        if let Ok(Ok(Filled { arguments, .. })) = form.fields(input, &thing).await {
             let inputs = form.invalid(&arguments, &store.target.marker()).await?;
             let early = inputs.iter().filter(|it| reaches_the_tool(it)).count();
             counts[at] = (

@@ -5,6 +5,7 @@ use futures::future::join_all;
 use super::breach::{Judgement, Rule, wrong_for_good};
 use super::existing::name_ids;
 use super::fields::Fields;
+use super::form::Filled;
 use super::model::{Presence, Thing, Write, WriteOutcome};
 use super::player::Player;
 use super::step::{Action, Op, Slot};
@@ -103,7 +104,11 @@ impl Player<'_, '_> {
             }
             _ => return without_values(store.get_call(op.user, &thing.keys)),
         };
-        let (values, arguments) = match self
+        let Filled {
+            fields: values,
+            arguments,
+            mark_of_another,
+        } = match self
             .form(tool, template, slot, false)
             .fields(input, thing)
             .await?
@@ -114,10 +119,10 @@ impl Player<'_, '_> {
         let sent = values
             .iter()
             .map(|(name, it)| (name.clone(), it.value.clone()));
-        self.model
-            .things
-            .entry(slot)
-            .and_modify(|it| it.sent.extend(sent));
+        self.model.things.entry(slot).and_modify(|it| {
+            it.sent.extend(sent);
+            it.marks.extend(mark_of_another);
+        });
         let call = Call {
             is_write: true,
             ..store.call(op.user, tool, arguments)
