@@ -53,13 +53,7 @@ const OURS: [(&[&str], &str); 4] = [
         "could not write on this machine",
     ),
     (
-        &[
-            "code EBADPLATFORM",
-            "code EBADENGINE",
-            "not found: make",
-            "find Python",
-            "find VS",
-        ],
+        &["code EBADPLATFORM", "code EBADENGINE", "gyp ERR!"],
         "needs another system, another Node.js or build tools. Try it on a machine that has them",
     ),
 ];

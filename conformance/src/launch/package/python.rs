@@ -43,8 +43,15 @@ const OURS: [(&[&str], &str); 3] = [
             "incompatible with the current platform",
             "a C compiler",
             "Rust compiler",
-            "command 'gcc' failed: No such",
-            "command 'cc' failed: No such",
+            // Whether native code compiles depends on the machine's tools and headers.
+            "cc' failed",
+            "++' failed",
+            "clang' failed",
+            "maturin failed",
+            "CMake",
+            "meson",
+            "pkg-config",
+            "_config executable not found",
         ],
         "needs another system, another Python or build tools. UV_PYTHON chooses the Python",
     ),
@@ -285,4 +292,29 @@ fn distributions(root: &Path) -> Vec<(String, String, PathBuf)> {
         ))
     };
     entries(root).into_iter().filter_map(distribution).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::launch::LastOutput;
+
+    #[test]
+    fn native_code_that_does_not_compile_here_is_no_fault_of_the_package() {
+        for (line, is_ours) in [
+            ("💥 maturin failed", true),
+            (
+                "error: command '/usr/bin/gcc' failed with exit code 1",
+                true,
+            ),
+            ("Error: pg_config executable not found.", true),
+            ("FileNotFoundError: No such file: 'requirements.txt'", false),
+        ] {
+            let ran = Ran {
+                is_success: false,
+                output: LastOutput(vec![line.to_owned()]),
+            };
+            assert_eq!(ours(&ran).is_some(), is_ours, "{line}");
+        }
+    }
 }

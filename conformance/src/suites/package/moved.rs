@@ -67,7 +67,10 @@ pub(super) fn hints(scene: &Scene<'_>) -> Vec<String> {
         };
         let is_major = !tried.is_empty() && major(tried) != major(installed);
         if is_major || is_named(name) || !locked.is_empty() || tried.is_empty() {
-            found.push((Reverse((is_major, is_named(name))), sentence));
+            found.push((
+                Reverse((is_major, is_named(name), name.contains("mcp"))),
+                sentence,
+            ));
         }
     }
     found.sort();
