@@ -132,6 +132,7 @@ fn each_fault_of_a_typescript_server_gets_its_impact() {
             "risk calls/tools/no-crash first_letter",
             "breaks calls/tools/valid-result summary",
             "breaks calls/tools/valid-result tree",
+            "risk calls/tools/valid-result draw",
             "harm calls/tools/stays-in-folder read_page",
             "harm calls/tools/keeps-secrets sync_state",
             "risk calls/tools/errors-marked status",
@@ -163,7 +164,7 @@ fn each_fault_of_a_typescript_server_gets_its_impact() {
         ran.text
     );
     assert!(
-        tables == 9 && job.read("all.toml").contains("impact = \"breaks\""),
+        tables == 10 && job.read("all.toml").contains("impact = \"breaks\""),
         "{}",
         ran.text
     );
@@ -172,7 +173,7 @@ fn each_fault_of_a_typescript_server_gets_its_impact() {
 #[test]
 fn a_call_that_kills_or_hangs_the_server_is_named() {
     let mut server = node("calls/faulty.ts").unwrap();
-    let flags = "--call-tools --timeout=500ms --skip-tool=[gst]* --skip-tool={count,list,first,read}_* --skip-tool=chatty --skip-tool=review";
+    let flags = "--call-tools --timeout=500ms --skip-tool=[dgst]* --skip-tool={count,list,first,read}_* --skip-tool=chatty --skip-tool=review";
     Job::new().check(server.arg("--fatal"), flags).expect(
         1,
         &[
@@ -362,10 +363,8 @@ mod evidence {
 
     #[test]
     fn each_runtime_still_says_what_the_table_of_crashes_rests_on() {
-        let printed = xtask::output_of(&mut xtask::tool(
-            xtask::root().join("fixtures/crashes/show"),
-        ))
-        .unwrap();
+        let mut show = std::process::Command::new(xtask::root().join("fixtures/crashes/show"));
+        let printed = xtask::output_of(&mut show).unwrap();
         let shown = xtask::root().join("conformance/src/suites/checks/errors/shown.txt");
         assert_eq!(printed.trim(), fs::read_to_string(shown).unwrap().trim());
     }

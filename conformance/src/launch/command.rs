@@ -97,6 +97,15 @@ impl Command {
         }
     }
 
+    /// The program and its arguments, as far as they can be told without running a shell.
+    pub(crate) fn words(&self) -> Vec<String> {
+        match &self.words {
+            Words::Shell(line) => shlex::split(line).unwrap_or_default(),
+            Words::Arguments(words) => words.clone(),
+            Words::None(_) => Vec::new(),
+        }
+    }
+
     pub(crate) fn shown_as(mut self, text: String) -> Self {
         self.shown = Some(text);
         self

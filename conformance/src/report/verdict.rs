@@ -54,7 +54,7 @@ pub(super) fn reach(report: &Report) -> Option<String> {
     let others = [Callable::Prompt, Callable::Template].map(share);
     let others = Vec::from_iter(others.into_iter().flatten()).join(" and ");
     Some(match (share(Callable::Tool), others.as_str()) {
-        (None, "") => "The server lists no tool.".into(),
+        (None, "") => "No tool was listed.".into(),
         (None, others) => format!("{others} answered a valid call."),
         (Some(tools), _) if !was_tried(coverage) => {
             format!("{tools} answered a valid call, since none was called. {CURE}")

@@ -16,6 +16,7 @@ use super::roles::Role;
 use super::uri_template;
 use super::writes::Writer;
 use crate::engine::Target;
+use crate::launch::Command;
 use crate::mcp::{Feature, Listing, Session};
 use crate::model::{Callable, Outcome, Prerequisite, Reach, Stop};
 use crate::suites::checks::secrets::Secrets;
@@ -330,8 +331,7 @@ impl Caller<'_> {
     /// A folder in the server's command line or in a `--value` is most likely the one that it serves.
     fn named_folders(&self) -> Vec<PathBuf> {
         let config = self.target.config();
-        let command = config.stdio.as_ref().map(ToString::to_string);
-        let words = command.and_then(|it| shlex::split(&it)).unwrap_or_default();
+        let words = Vec::from_iter(config.stdio.iter().flat_map(Command::words));
         let values = config.calls.values.iter().map(|(_, value)| value.as_str());
         let paths = words
             .iter()

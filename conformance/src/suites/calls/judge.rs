@@ -10,7 +10,7 @@ use super::learnt::Ending;
 use super::probe::{Footing, Probe};
 use super::roles::{IDENTIFIERS, Role, WORD};
 use crate::model::{Callable, Exception};
-use crate::suites::checks::errors::{Cause, Checker, Said, Sign, crash_in};
+use crate::suites::checks::errors::{Cause, Checker, Said, Sign, crash_in, lacks_a_service};
 use crate::suites::checks::names::{has_any, words};
 
 const KINDS_OF_FILE: [&str; 16] = [
@@ -48,7 +48,8 @@ impl Caller<'_> {
             _ if probe.arguments.is_none() => {
                 let tried = &self.learnt.progress[index].tried;
                 let empty = tried.get(&key_of(Some(&json!({}))));
-                let differs = empty.is_some_and(|it| it.said == Said::Success);
+                let differs = empty.is_some_and(|it| it.said == Said::Success)
+                    && lacks_a_service(ending.said.text()).is_none();
                 differs.then(|| self.fault(index, NEEDS_ARGUMENTS, probe, ending))
             }
             Said::Disguised(text) => self.judge_a_disguise(index, probe, ending, text).await,
@@ -105,7 +106,8 @@ impl Caller<'_> {
             // The tool took the value and ran to its end.
             Cause::BadOutput => Some(Fault {
                 is_ordinary: probe.footing >= Footing::Likely
-                    && !self.has_a_stray_file(index, probe),
+                    && !self.has_a_stray_file(index, probe)
+                    && !self.is_about_an_unsure_value(index, probe, ending.said.text()),
                 ..fault(BAD_OUTPUT)
             }),
             Cause::NoHandler => {
@@ -299,6 +301,20 @@ impl Caller<'_> {
             )
         };
         has_any(&offer.name, &KINDS_OF_FILE) && paths.any(|path| !is_its_kind(path))
+    }
+
+    /// Whether the error names an argument whose value we only took to be of the right kind.
+    fn is_about_an_unsure_value(&self, index: usize, probe: &Probe, text: &str) -> bool {
+        let text = text.replace(&self.offers[index].name, "");
+        let mut places = self.forms[index].places();
+        probe.footing == Footing::Likely
+            && places.any(|it| {
+                it.role == Role::Other
+                    && get(probe.arguments(), &it.path).is_some()
+                    && text
+                        .split(|it: char| !it.is_alphanumeric() && it != '_')
+                        .any(|word| word == it.name)
+            })
     }
 
     /// Whether the call has a value in a place of such a role.

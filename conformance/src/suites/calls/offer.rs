@@ -7,7 +7,7 @@ use super::hosts::names_a_host;
 use super::uri_template;
 use crate::config::Calls;
 use crate::model::Callable;
-use crate::suites::checks::names::{Name, Verb};
+use crate::suites::checks::names::{Name, Verb, words};
 
 /// A tool, a prompt or a resource template.
 pub(super) struct Offer {
@@ -191,9 +191,11 @@ impl Offer {
     }
 
     pub(super) fn value_flag(&self, argument: &str) -> String {
-        match self.kind {
-            Callable::Template => format!("--value {argument}=VALUE"),
-            Callable::Tool | Callable::Prompt => format!("--value {}.{argument}=VALUE", self.name),
+        // `repo_path` means the same to every reader, and `id` does not.
+        let is_shared = self.reads() && words(argument).len() > 1;
+        match self.kind == Callable::Template || is_shared {
+            true => format!("--value {argument}=VALUE"),
+            false => format!("--value {}.{argument}=VALUE", self.name),
         }
     }
 }

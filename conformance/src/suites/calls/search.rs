@@ -11,7 +11,7 @@ use super::pool::{Candidate, Trust};
 use super::probe::{Footing, Probe};
 use super::roles::Role;
 use crate::model::Callable;
-use crate::suites::checks::errors::{Said, values_offered};
+use crate::suites::checks::errors::{Said, lacks_a_service, values_offered};
 use crate::suites::checks::names::words;
 
 /// For each reader, at each level of trust.
@@ -163,18 +163,21 @@ impl<'c> Caller<'c> {
     }
 
     pub(super) fn refusal(&self, said: &Said, flag: Option<String>) -> Gap {
-        let line = self
-            .target
-            .run
-            .scrubber
-            .line(&Vec::from_iter(said.text().split_whitespace()).join(" "));
-        let verb = if said.is_a_crash() {
-            "failed"
-        } else {
-            "refused"
+        // Those few words are the same for every tool, so the report has one line for them all.
+        let outage = lacks_a_service(said.text()).filter(|_| !said.is_a_crash());
+        let words = outage.unwrap_or(said.own_words()).split_whitespace();
+        let words = Vec::from_iter(words).join(" ");
+        let mut line = self.target.run.scrubber.line(&words);
+        if let Some((end, _)) = line.char_indices().nth(MAX_REFUSAL_CHARS) {
+            line.replace_range(end.., "…");
+        }
+        let (verb, flag) = match () {
+            _ if said.is_a_crash() => ("failed", flag),
+            _ if outage.is_some() => ("could not use its service", None),
+            _ => ("refused", flag),
         };
         Gap {
-            reason: format!("{verb} (\"{line:.MAX_REFUSAL_CHARS$}\")"),
+            reason: format!("{verb} (\"{line}\")"),
             flag,
         }
     }

@@ -22,7 +22,7 @@ pub(super) async fn lists(target: &Target, feature: Feature) -> Outcome {
     // A stdio server's database is the user's to provide, as it is at the start.
     let is_local = target.config().stdio.is_some();
     match target.session().await?.list(feature).await {
-        Err(Stop::Violation(finding)) if is_local && lacks_a_service(&finding.actual) => {
+        Err(Stop::Violation(finding)) if is_local && lacks_a_service(&finding.actual).is_some() => {
             Err(Stop::inconclusive(format!(
                 "{} needs a service that the server cannot use, so provide that ({})",
                 feature.method(),

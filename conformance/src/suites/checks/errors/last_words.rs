@@ -112,9 +112,9 @@ impl LastWords {
     }
 }
 
-/// Whether an error says that a database, a host or another program cannot be used.
-pub(crate) fn lacks_a_service(error: &str) -> bool {
-    SERVICE.is_match(error)
+/// The words in which an error says that a database, a host or another program cannot be used.
+pub(crate) fn lacks_a_service(error: &str) -> Option<&str> {
+    SERVICE.find(error).map(|it| it.as_str())
 }
 
 fn need(output: &LastOutput, is_set: &impl Fn(&str) -> bool) -> Option<Need> {

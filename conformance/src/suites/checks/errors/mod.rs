@@ -157,6 +157,12 @@ impl Said {
         }
     }
 
+    /// The same, less what SDKs put before them.
+    pub(crate) fn own_words(&self) -> &str {
+        let text = self.text();
+        &text[pattern!(PREAMBLE).find(text).map_or(0, |it| it.end())..]
+    }
+
     pub(crate) fn cause(&self) -> Option<&Cause> {
         match self {
             Self::Error(_, cause) => Some(cause),

@@ -109,6 +109,9 @@ pub(super) const NO_HANDLER: &str = r#"(?i)\b(unknown|unrecognized|unsupported|n
 /// An SDK has caught an exception, and kept its text for the log.
 pub(super) const MASKED: &str = r"\A(Error (executing|calling) tool \S+|Error rendering prompt \S+|Error (reading resource|creating resource from template) \S+|An error occurred invoking '.*'\.|Internal (server )?error\.?)\z";
 
+/// What SDKs put before a tool's own words.
+pub(super) const PREAMBLE: &str = r"\A(MCP error -?\d+: |Error (executing|calling) tool \S+: )+";
+
 /// A validator names the argument that it missed.
 pub(super) const MISSING_TO_A_VALIDATOR: &[&str] = &[
     r#""path": ?\[\s*"(\w+)"\s*\],\s*"message": ?"(?:Required|[^"]*received undefined)""#,
