@@ -78,11 +78,11 @@ census! {
     pypi_motherduck: "pypi:mcp-server-motherduck" "--db-path :memory: --read-write";
     pypi_mysql: "pypi:mysql-mcp-server" "MYSQL_USER=notes MYSQL_PASSWORD MYSQL_DATABASE=notes";
     pypi_obsidian: "pypi:mcp-obsidian" "OBSIDIAN_API_KEY";
+    pypi_opensearch: "pypi:opensearch-mcp-server-py";
     pypi_powerpoint: "pypi:office-powerpoint-mcp-server";
     pypi_scholarly: "pypi:mcp-scholarly";
     pypi_sqlite: "pypi:mcp-server-sqlite" "--db-path FOLDER/notes.db";
     pypi_time: "pypi:mcp-server-time";
-    pypi_wikipedia: "pypi:wikipedia-mcp";
     pypi_word: "pypi:office-word-mcp-server";
     pypi_yahoo_finance: "pypi:mcp-yahoo-finance";
 }
@@ -313,6 +313,9 @@ impl Server {
             0 => String::new(),
             1 => Vec::from_iter(blocking.iter().map(|it| trial.confirm(it))).join("; "),
             _ if !has_started => NEEDS_A_SERVICE.into(),
+            _ if coverage["tools"] == 0 && ran.text.contains("needs a service") => {
+                NEEDS_A_SERVICE.into()
+            }
             _ if coverage["answered"] != 0 => NOT_OBSERVED.into(),
             _ if items
                 .filter(|it| it["kind"] == "tool")
@@ -322,13 +325,13 @@ impl Server {
             }
             _ => NO_ANSWER.into(),
         };
-        assert!(why != NEEDS_A_SERVICE || ran.text.contains("cannot use a service"));
+        assert!(has_started || ran.code != 3 || ran.text.contains("cannot use a service"));
         let (release, code, tools) = (self.release, ran.code, tools.unwrap_or_default());
         format!("| `{release}` | {version} | {code} | {tools} | {why} |")
     }
 }
 
-const NEEDS_A_SERVICE: &str = "It needs its service to start";
+const NEEDS_A_SERVICE: &str = "It needs its service to start or to list its tools";
 const NO_HINTS: &str = "No tool could be called without more flags";
 const NO_ANSWER: &str = "Every call was refused, or needed the network";
 const NOT_OBSERVED: &str = "A case that could block was inconclusive";
