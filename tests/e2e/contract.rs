@@ -136,6 +136,7 @@ mod evidence {
             let server = sdk_servers::notes(faults).unwrap();
             let mut objections = objections(&server.url("/mcp"), CONTRACT);
             objections.retain(|it| !is_not_for_a_log(it));
+            objections.sort();
             assert_eq!(objections, expected);
         }
     }

@@ -58,7 +58,10 @@ fn assert_conforms(kernel: &Kernel, token: &str) -> Result<()> {
         .filter(|id| id.as_str().unwrap().starts_with("mcp/oauth/") && !has_passed(id))
         .collect();
     never_passed.dedup();
-    // Plain HTTP on loopback is not judged.
-    assert_eq!(never_passed, ["mcp/oauth/https"]);
+    // The Worker is no OpenID provider, and plain HTTP on loopback is not judged.
+    assert_eq!(
+        never_passed,
+        ["mcp/oauth/openid-metadata", "mcp/oauth/https"]
+    );
     Ok(())
 }
