@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use http::Method;
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, Semaphore};
 use tokio::time::{Instant, sleep};
 
 use super::policy::Pacing;
@@ -32,6 +32,8 @@ pub(super) struct Line {
     pub(super) stops: RefCell<Vec<Trouble>>,
     scrubber: Scrubber,
     slots: Semaphore,
+    /// Where a request waits for a slot, unless others wait for it.
+    queue: Mutex<()>,
     pacing: RefCell<Pacing>,
     counter: Cell<u64>,
     started: Instant,
@@ -45,6 +47,7 @@ impl Line {
         };
         Self {
             slots: Semaphore::new(transport.max_in_flight()),
+            queue: Mutex::default(),
             pacing: RefCell::new(Pacing::new(config.settle)),
             tokens: Tokens::new(Rc::clone(&config)),
             history: History::default(),
@@ -148,7 +151,12 @@ impl Line {
         transport: &dyn Transport,
         request: &Request,
     ) -> Result<Reply, Trouble> {
+        let place = match request.is_awaited || request.is_control {
+            true => None,
+            false => Some(self.queue.lock().await),
+        };
         let _slot = self.slots.acquire().await;
+        drop(place);
         self.pacing.borrow().given_up.clone().map_or(Ok(()), Err)?;
         let mut waits = 0;
         loop {

@@ -37,7 +37,7 @@ impl Target {
         let reply = session.start_handshake().await?;
         let session = session.with_handshake(reply)?;
         if let Some(initialized) = session.sender().initialized() {
-            self.send(initialized).await?;
+            self.send(initialized.awaited()).await?;
         }
         Ok(session)
     }
@@ -114,7 +114,7 @@ impl<'t> Session<'t> {
 
     async fn start_handshake(&self) -> Result<Rc<Reply>, Trouble> {
         self.target
-            .try_send(&self.handshake_request())
+            .try_send(&self.handshake_request().awaited())
             .await
             .map(Rc::new)
     }

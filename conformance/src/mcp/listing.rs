@@ -6,10 +6,11 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::Session;
+use super::shape::Field;
 use crate::engine::Target;
 use crate::mcp::codes::METHOD_NOT_FOUND;
 use crate::model::{Except, Exception, Outcome, Stop, risk};
-use crate::transport::{MAX_BODY_BYTES, kind_of};
+use crate::transport::MAX_BODY_BYTES;
 
 const MAX_PAGES: usize = 200;
 const MAX_ITEMS: usize = 10_000;
@@ -110,7 +111,7 @@ impl Session<'_> {
         loop {
             let reply = self
                 .target
-                .send(self.request(feature.method(), params))
+                .send(self.request(feature.method(), params).awaited())
                 .await?;
             // Templates have no capability of their own, so a server may well lack the method.
             if feature == Feature::ResourceTemplates && reply.error_code() == Some(METHOD_NOT_FOUND)
@@ -129,19 +130,11 @@ impl Session<'_> {
                 .under_if(is_unimplemented, UNIMPLEMENTED)?
                 .clone();
             size += page.to_string().len();
-            match page
-                .get_mut(feature.member())
-                .map(Value::take)
-                .unwrap_or_default()
-            {
-                Value::Array(items) => listing.items.extend(items),
-                other => {
-                    return Err(Stop::violation(
-                        format!("`{}`", feature.member()),
-                        "an array",
-                        kind_of(&other),
-                    ));
-                }
+            Field::new(feature.method(), &page)
+                .get(feature.member())
+                .array()?;
+            if let Value::Array(items) = page[feature.member()].take() {
+                listing.items.extend(items);
             }
             let cursor = page["nextCursor"].as_str().map(str::to_owned);
             listing.pages.push(page);

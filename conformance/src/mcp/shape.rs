@@ -82,12 +82,12 @@ impl<'v> Field<'v> {
         actual: impl std::fmt::Display,
     ) -> Outcome {
         expect(holds, format_args!("`{}`", self.path), expected, actual)
-            .map_err(|stop| stop.identified_by(self.flaw()))
+            .map_err(|stop| stop.identified_by(self.flaw(self.value)))
     }
 
-    fn flaw(&self) -> FlawId {
+    fn flaw(&self, what_is_there: impl Hash) -> FlawId {
         let mut hasher = DefaultHasher::new();
-        (&self.path[self.members_from..], self.value).hash(&mut hasher);
+        (&self.path[self.members_from..], what_is_there).hash(&mut hasher);
         FlawId(hasher.finish())
     }
 
@@ -97,7 +97,7 @@ impl<'v> Field<'v> {
             _ => kind_of(self.value()),
         };
         Stop::violation(format_args!("`{}`", self.path), expected, actual)
-            .identified_by(self.flaw())
+            .identified_by(self.flaw(actual))
     }
 
     pub(crate) fn string(&self) -> Outcome<&'v str> {

@@ -83,6 +83,8 @@ pub struct Request {
     pub(crate) is_extreme: bool,
     /// It asks whether the server is alive, so it does not queue behind requests that may hang.
     pub(crate) is_control: bool,
+    /// Much else follows from its answer, so it gets the next free slot.
+    pub(crate) is_awaited: bool,
     pub(crate) remarks: Vec<String>,
 }
 
@@ -110,6 +112,7 @@ impl Request {
             is_invalid: false,
             is_extreme: false,
             is_control: false,
+            is_awaited: false,
             remarks: Vec::new(),
         }
     }
@@ -126,6 +129,11 @@ impl Request {
     pub fn to(mut self, url: Url) -> Self {
         self.url = Some(url);
         self.is_modified = true;
+        self
+    }
+
+    pub(crate) fn awaited(mut self) -> Self {
+        self.is_awaited = true;
         self
     }
 

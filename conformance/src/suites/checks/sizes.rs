@@ -4,6 +4,8 @@ use serde_json::Value;
 
 use super::errors::texts;
 
+const A_SENTENCE: usize = 100;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Sizes {
     pub(crate) characters: usize,
@@ -27,10 +29,10 @@ impl Sizes {
         }
     }
 
-    /// Text may be a rendering or a summary of the structure. One several times its size says more.
+    /// Text may be a rendering of the structure, or a sentence about it. Far longer text says more.
     pub(crate) fn has_more_in_text(self) -> bool {
         let (prose, structure) = self.prose_and_structure.unwrap_or_default();
-        prose > 3 * structure
+        prose > (3 * structure).max(structure + A_SENTENCE)
     }
 
     /// The worse of each measure.

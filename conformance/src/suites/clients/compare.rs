@@ -135,7 +135,11 @@ mod tests {
                 json!({"output": "At 10:02"}),
                 Some(Change::ResultDiffers),
             ),
-            ("One item", json!({"output": "Output:\n{\"id\":1}"}), None),
+            (
+                "The notebook has one item, whose id is 1.",
+                json!({"output": "Output:\n{\"id\":1}"}),
+                None,
+            ),
             (
                 &long,
                 json!({"output": "{\"id\":1}"}),

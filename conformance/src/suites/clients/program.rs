@@ -51,11 +51,12 @@ pub(super) async fn run(
             it.set(&header_variable(place), value)
         })
     };
-    let (_, printed) = finish(run, &command("--version")).await?;
+    let (asked, turn) = (command("--version"), command(&arguments));
+    let ((_, printed), (is_success, output)) =
+        futures::try_join!(finish(run, &asked), finish(run, &turn))?;
     let mut words = printed.0.iter().rev().flat_map(|line| line.split(' '));
     let version = words.find(|it| it.starts_with(char::is_numeric) && it.contains('.'));
     let version = version.ok_or_else(|| format!("it printed no version{printed}"))?;
-    let (is_success, output) = finish(run, &command(&arguments)).await?;
     Ok(Ran {
         version: version.to_owned(),
         is_success,

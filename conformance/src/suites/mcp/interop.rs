@@ -85,6 +85,7 @@ async fn shared_visit(target: &Target) -> Outcome<Rc<Visit>> {
             .before_handshake()
             .bare(Method::POST)
             .once()
+            .awaited()
             .remark("the visit of `rmcp`");
         let send = async || {
             Ok(target

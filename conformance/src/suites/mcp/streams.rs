@@ -7,7 +7,7 @@ use std::time::Duration;
 use http::Method;
 use tokio::time::{Instant, sleep};
 
-use super::probe::{A_MOMENT, control, handshake_reply, send_get, send_modified};
+use super::probe::{control, handshake_reply, send_get, send_modified};
 use crate::engine::Target;
 use crate::model::{
     Client, Except, Exception, Input, NOBODY, Outcome, Stop, expect, risk, skip_unless,
@@ -16,6 +16,8 @@ use crate::transport::{Ending, Reply};
 
 /// Waited out only by a stream that stays open after its response.
 const TIME_TO_END: Duration = Duration::from_secs(2);
+/// What a server has for a new stream comes with its headers, or just after them.
+const TIME_TO_SPEAK: Duration = Duration::from_millis(50);
 /// Keeps a new request from overtaking the close of a stream.
 const TIME_TO_CLOSE: Duration = Duration::from_millis(10);
 
@@ -71,7 +73,7 @@ cases! { Reads:
 }
 
 pub(super) async fn get_reply(target: &Target) -> Outcome<Rc<Reply>> {
-    let listen = async |target: &Target| send_get(target, A_MOMENT, |request| request).await;
+    let listen = async |target: &Target| send_get(target, TIME_TO_SPEAK, |request| request).await;
     target.once(listen).await
 }
 
@@ -145,9 +147,14 @@ async fn ends_after_response(target: &Target) -> Outcome {
     ))
 }
 
+async fn second_reply(target: &Target) -> Outcome<Rc<Reply>> {
+    let send = async |target: &Target| send_modified(target, |request| request).await;
+    target.once(send).await
+}
+
 async fn priming_event(target: &Target) -> Outcome {
     streamed_control(target).await?;
-    let reply = send_modified(target, |request| request).await?;
+    let reply = second_reply(target).await?;
     let first = reply
         .events
         .iter()
@@ -175,8 +182,8 @@ async fn event_ids_unique(target: &Target) -> Outcome {
         target.session().await?.id().is_some(),
         "the server has no sessions",
     )?;
-    let second = send_modified(target, |request| request).await?;
-    let events = [&*handshake, &*first, &second]
+    let second = second_reply(target).await?;
+    let events = [&*handshake, &*first, &*second]
         .into_iter()
         .flat_map(|reply| &reply.events);
     let ids: Vec<_> = events
