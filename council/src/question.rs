@@ -8,6 +8,8 @@ use crate::platform::{Chunks, read_at_most};
 const MAX_CHARACTERS: usize = 600;
 /// Twice the longest question with every character escaped as a surrogate pair.
 const MAX_BODY_BYTES: usize = 16 * 1024;
+/// A caller who is still sending when the answer comes may see a reset in its place.
+const MAX_READ_BYTES: usize = 1024 * 1024;
 /// With retries, a council of ten stays within the free plan's 50 subrequests.
 const MAX_WIZARDS: usize = 10;
 const EXAMPLE: &str = r#"{"question": "Should I learn the lute?"}"#;
@@ -20,10 +22,10 @@ pub(crate) struct Question {
 
 /// The JSON of a request. Here and below, the error is for the visitor.
 pub(crate) async fn read_json(body: impl Chunks) -> Result<Value, String> {
-    match read_at_most(MAX_BODY_BYTES, body).await {
-        Ok(Some(bytes)) => serde_json::from_slice(&bytes)
+    match read_at_most(MAX_READ_BYTES, body).await {
+        Ok(Some(bytes)) if bytes.len() <= MAX_BODY_BYTES => serde_json::from_slice(&bytes)
             .map_err(|error| format!("The request is not JSON ({error}). Send {EXAMPLE}.")),
-        Ok(None) => Err(format!(
+        Ok(_) => Err(format!(
             "The request is over {MAX_BODY_BYTES} bytes. \
              Keep the question to {MAX_CHARACTERS} characters."
         )),
