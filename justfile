@@ -6,7 +6,7 @@ export PATH := justfile_directory() / ".tools/bin:" + justfile_directory() / "no
 run := "exec scripts/run"
 xtask := run + " xtask"
 # The tests mostly wait for servers, so more of them run than there are cores.
-nextest := "NEXTEST_TEST_THREADS=${NEXTEST_TEST_THREADS:-$((2 * " + num_cpus() + "))} cargo nextest run --workspace --locked"
+nextest := "NEXTEST_TEST_THREADS=${NEXTEST_TEST_THREADS:-$((3 * " + num_cpus() + "))} cargo nextest run --workspace --locked"
 
 test_tools := "nextest node python uv linters chromium tmux wasm"
 
