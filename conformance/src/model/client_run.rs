@@ -73,7 +73,7 @@ impl fmt::Display for Change {
         f.write_str(match self {
             Self::LeftOut => "left out",
             Self::ResultLost => "result cut or lost",
-            Self::ResultDiffers => "result not compared, since it varies",
+            Self::ResultDiffers => "result not compared, since the server answered otherwise",
             Self::DescriptionCut => "description cut",
             Self::ArgumentDescriptionsDropped => "descriptions of arguments dropped",
             Self::ConstraintsDropped => "bounds, formats or defaults dropped",

@@ -50,9 +50,10 @@ fn write_run(f: &mut Formatter<'_>, run: &ClientRun) -> fmt::Result {
         "  {} {} was run: its model got {arrived} of {tools}",
         run.client, run.version
     )?;
-    if run.calls > 0 {
-        let whole = run.calls - count(Change::ResultLost) - count(Change::ResultDiffers);
-        write!(f, ", and {whole} of {} whole", counted(run.calls, "result"))?;
+    let compared = run.calls - count(Change::ResultDiffers);
+    if compared > 0 {
+        let whole = compared - count(Change::ResultLost);
+        write!(f, ", and {whole} of {} whole", counted(compared, "result"))?;
     }
     writeln!(f)?;
     if arrived == 0 {

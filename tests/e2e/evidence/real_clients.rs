@@ -111,6 +111,7 @@ fn definitions() -> Vec<Value> {
     let union = json!({"type": "object", "anyOf": [{"properties": {"a": text}}, {"properties": {"b": text}}]});
     let mut tools = vec![
         tool("with.dot", none.clone()),
+        tool("write_file", none.clone()),
         tool("brackets", json!({"ids[]": text})),
         tool("nullable", json!({"a": {"type": ["string", "null"]}})),
         tool("bare_array", json!({"a": {"type": "array"}})),
@@ -255,6 +256,23 @@ fn server_memory_arrives_whole() -> Result<()> {
     let (folder, mut server) = (tempdir()?, pinned::npm_program("mcp-server-memory")?);
     let server = as_shell(server.env("MEMORY_FILE_PATH", folder.path().join("memory.jsonl")));
     assert_all_arrives(check(&["--stdio", &server, ALL, "--call-tools"])?, 9);
+    Ok(())
+}
+
+/// It refuses what lies outside the client's roots, and has tools that are named as Gemini CLI's own.
+#[test]
+fn server_filesystem_passes() -> Result<()> {
+    setup("filesystem-servers")?;
+    let (folder, mut server) = (tempdir()?, xtask::tool("node"));
+    fs::write(folder.path().join("note.txt"), "A note.")?;
+    server.arg(root().join(".tools/filesystem-servers/node_modules/v2025.12.18/dist/index.js"));
+    let server = as_shell(server.arg(folder.path()));
+    let (code, report) = check(&["--stdio", &server, ALL, "--call-tools"])?;
+    assert_eq!(
+        (code, items(&report["client_runs"]).count()),
+        (0, 3),
+        "{report}"
+    );
     Ok(())
 }
 

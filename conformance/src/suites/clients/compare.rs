@@ -20,7 +20,7 @@ const CONSTRAINTS: [&str; 7] = [
     "pattern",
 ];
 /// What the clients write in place of what they cut, or of a result that they could not get.
-const SIGNS_OF_A_LOSS: [&str; 7] = [
+const SIGNS_OF_A_LOSS: [&str; 10] = [
     "Output too large",
     "exceeds maximum allowed tokens",
     "OUTPUT TRUNCATED",
@@ -28,6 +28,9 @@ const SIGNS_OF_A_LOSS: [&str; 7] = [
     "Warning: truncated output",
     "tool call error",
     "unsupported call",
+    "does not match the tool's output schema",
+    "Failed to validate structured content",
+    "did not return structured content",
 ];
 /// A client that shortens a name keeps at least this many of its first characters.
 const KEPT_OF_A_NAME: usize = 20;
@@ -91,10 +94,10 @@ pub(super) fn definition(tool: &Value, offered: Option<&Offered>) -> Vec<Change>
         .collect()
 }
 
-/// `given` is what the harness got from the same call.
+/// `given` is what the harness got from the same call. An error that is not in the client's words may
+/// be the server's own answer to it, as when the client's roots leave a file out.
 pub(super) fn result(given: &Value, arrived: Option<&Value>) -> Option<Change> {
-    let is_a_result = |it: &&Value| it["is_error"] != true && it.get("error").is_none();
-    let Some(arrived) = arrived.filter(is_a_result).map(all_text) else {
+    let Some(arrived) = arrived.map(all_text) else {
         return Some(Change::ResultLost);
     };
     let texts = texts(given);
@@ -151,8 +154,13 @@ mod tests {
                 Some(Change::ResultLost),
             ),
             (
-                "No",
-                json!({"content": "No", "is_error": true}),
+                "A note",
+                json!({"content": "Access denied", "is_error": true}),
+                Some(Change::ResultDiffers),
+            ),
+            (
+                "A note",
+                json!({"error": "Structured content does not match the tool's output schema"}),
                 Some(Change::ResultLost),
             ),
         ] {

@@ -217,7 +217,8 @@ fn write_settings(
                 "security": {"auth": {"selectedType": "gemini-api-key"}},
                 "mcpServers": {SERVER: server},
             });
-            let arguments = "--model gemini-2.5-pro --prompt Hello";
+            // With nobody to ask, it would hide any tool that is named as one of its own that write.
+            let arguments = "--model gemini-2.5-pro --approval-mode yolo --prompt Hello";
             (
                 ".gemini/settings.json",
                 settings.to_string(),
