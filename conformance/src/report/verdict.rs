@@ -28,7 +28,7 @@ pub(super) fn sentence(report: &Report) -> String {
         (1, _) => format!("The server does not conform: {found}."),
         (_, Some(cause)) => format!("No verdict: {cause}."),
         _ if report.coverage.as_ref().is_some_and(Coverage::is_in_vain) => {
-            "No verdict: calls were asked for, and none succeeded.".into()
+            "No verdict: tool calls were asked for, and none succeeded.".into()
         }
         _ if report.policy.is_check() && !report.unmet.is_empty() => {
             "No verdict: not all that was asked for ran.".into()
