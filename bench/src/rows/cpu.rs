@@ -34,8 +34,8 @@ pub async fn per_request(programs: &Programs, table: &mut Table) -> Result<()> {
             .await?;
     }
 
-    // 1,000 notes of 950 bytes fill a page in both ways, and `pull` and `promote` ask for 250.
-    for (notes, bytes) in [(1000, 250), (1000, 950), (250, 950)] {
+    // 1,000 notes of 900 bytes nearly fill a page in both ways, and `pull` and `promote` ask for 250.
+    for (notes, bytes) in [(1000, 250), (1000, 900), (250, 900)] {
         let namespace = Namespace::new(programs, 1, 0)?.with_notes(1000, bytes / 50)?;
         let call = Call::new("list_journal", json!({"limit": notes}));
         let label = format!("a journal page of {notes} notes of {bytes} bytes");
