@@ -145,7 +145,7 @@ mod tests {
             Ok(vec![b' '; 1024])
         });
         assert!(read_json(body).now_or_never().unwrap().is_err());
-        assert_eq!(chunks, 17);
+        assert_eq!(chunks, 1025);
     }
 
     proptest! {
